@@ -1,0 +1,1 @@
+"""The running operator: Kopf wiring, workers, metrics and alert delivery."""

@@ -1,0 +1,1 @@
+"""Decisions: (what is observed, now) -> (status, actions, wake-up time). No I/O."""

@@ -1,0 +1,1 @@
+"""Read models that the command line and the page share."""

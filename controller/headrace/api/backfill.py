@@ -1,0 +1,83 @@
+"""Backfill: runs over a range of past data."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from headrace.api import limits
+from headrace.api.base import Model, Name, exactly_one
+from headrace.api.dagrun import Failure
+from headrace.api.meta import AGE, Column
+from headrace.api.run import Execution, Progress, Request
+from headrace.api.time import DateOrTime, Time
+
+
+class BackfillSpec(Request):
+    """What to run. It cannot be changed, but for cancel."""
+
+    rules = (exactly_one("job", "dag"),)
+
+    job: Name | None = None
+    """The Job."""
+    dag: Name | None = None
+    """The Dag, instead of a Job."""
+    from_: Annotated[DateOrTime, Field(alias="from")]
+    """The start of the range, in data time: a date or a timestamp, in the schedule's zone unless it has an offset."""
+    to: DateOrTime
+    """The end of the range. A date is inclusive. Every past tick whose window overlaps the range runs."""
+    only: Literal["All", "Missing", "Failed"] = "All"
+    """All windows (default), those that are not built, or those whose last run failed."""
+    downstream: bool = False
+    """Also rebuild every overlapping window below it. All of them are invalidated first."""
+    parallelism: Annotated[int, Field(ge=1, le=limits.BACKFILL_PARALLELISM)] = 4
+    """How many of its runs run at once. Default: 4."""
+
+
+class Place(Model):
+    """Internal: how far it has got."""
+
+    stage: int = 0
+    """The index of the stage in its plan."""
+    after: Time | None = None
+    """Everything in that stage up to here has a run, or was skipped."""
+
+
+class BackfillStatus(Progress):
+    """What the operator has observed."""
+
+    revision: str | None = None
+    """A hash of its plan."""
+    total: int | None = None
+    """How many runs it plans."""
+    progress: str | None = None
+    """Runs ended out of all."""
+    counts: dict[str, int] | None = None
+    """Runs by phase. Skipped counts windows whose upstream failed in this backfill."""
+    failures: tuple[Failure, ...] = ()
+    """The runs that failed (the first 20)."""
+    place: Place = Place()
+    """Internal: how far it has got."""
+    recorded: tuple[str, ...] = ()
+    """Internal: UIDs of finished runs that this status already counts."""
+
+
+class Backfill(Execution):
+    """Runs a Job or a Dag for every past tick whose window overlaps a range of data time."""
+
+    KIND = "Backfill"
+    PLURAL = "backfills"
+    SHORT = "bf"
+    COLUMNS = (
+        Column("Job", ".spec.job"),
+        Column("Dag", ".spec.dag"),
+        Column("From", ".spec.from"),
+        Column("To", ".spec.to"),
+        Column("Phase", ".status.phase"),
+        Column("Progress", ".status.progress"),
+        Column("Failed", ".status.counts.Failed", "integer"),
+        AGE,
+        Column("Message", ".status.message", wide=True),
+    )
+
+    spec: BackfillSpec
+    status: BackfillStatus = BackfillStatus()

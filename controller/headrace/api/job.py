@@ -1,0 +1,216 @@
+"""Job: one data asset, with its task, hooks, assets, dependencies and alerts."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from headrace.api import limits
+from headrace.api.base import IntOrString, Name, Rule, Spec, Word, at_most_one, exactly_one, keyed_by, needs
+from headrace.api.definition import Definition, DefinitionSpec, DefinitionStatus, Mode
+from headrace.api.meta import AGE, MESSAGE, READY, Column
+from headrace.api.product import ProductSettings
+from headrace.api.step import EnvName, Hook, PodSettings, Retry, Step
+from headrace.api.time import Duration, Span, Time
+
+JobType = Literal["Integration", "Model", "Export"]
+Severity = Literal["Error", "Warn"]
+Columns = Annotated[tuple[Word, ...], Field(min_length=1, max_length=64)]
+DEFAULT_PARAM_PATTERN = "[A-Za-z0-9_.:-]*"
+PRODUCT_ONLY = tuple(needs(field, "product") for field in ProductSettings.model_fields)
+
+
+class Dependency(ProductSettings):
+    """An upstream Job or a product."""
+
+    rules = (exactly_one("job", "product"), at_most_one("product", "wait_for"), *PRODUCT_ONLY)
+
+    job: Name | None = None
+    """A Job in this namespace."""
+    product: Name | None = None
+    """A GlobalDataProduct in this namespace."""
+    wait_for: Literal["Window", "Latest", "None"] = "Window"
+    """What a scheduled run needs of that Job: its own Window built (default), the Latest tick built, or None."""
+
+
+class Param(Spec):
+    """A value that a run may set."""
+
+    name: EnvName
+    """Its name, also as an environment variable."""
+    description: Word | None = None
+    """What it means."""
+    default: Annotated[str, StringConstraints(max_length=1024)] | None = None
+    """Its value when a run sets none. Without one, every run must set it."""
+    pattern: Word = DEFAULT_PARAM_PATTERN
+    """A regular expression that the whole value must match. Default: [A-Za-z0-9_.:-]*"""
+
+
+class AssetItem(Spec):
+    """Places one key of a ConfigMap."""
+
+    key: Word
+    """The key."""
+    path: Word
+    """The file's path, which may have subfolders."""
+
+
+class AssetSource(Spec):
+    """A ConfigMap whose keys are asset files."""
+
+    name: Word
+    """Its name. It must have the label headrace.dev/assets."""
+    path: Word | None = None
+    """A subfolder for its files."""
+    items: Annotated[tuple[AssetItem, ...], Field(max_length=limits.ASSET_FILES)] | None = None
+    """Only these keys, at these paths."""
+
+
+class Assets(Spec):
+    """Templated files, which a pod finds in /data/in."""
+
+    engine: Literal["Go", "Jinja"] = "Go"
+    """The template language of assets and config alike. Default: Go."""
+    dialect: Word | None = None
+    """The SQL dialect for inferring dependencies, such as duckdb or bigquery. Default: the common ones are tried."""
+    files: Annotated[dict[str, str], Field(max_length=limits.ASSET_FILES)] | None = None
+    """Files by path, which may have subfolders."""
+    config_maps: Annotated[tuple[AssetSource, ...], Field(max_length=32)] = ()
+    """ConfigMaps that hold more files."""
+
+
+class AcceptedValues(Spec):
+    """A column and what it may hold."""
+
+    column: Word
+    """The column."""
+    values: Annotated[tuple[IntOrString, ...], Field(min_length=1, max_length=1000)]
+    """The values that it may hold, besides null."""
+
+
+class Relationship(Spec):
+    """A column whose values must exist in another table."""
+
+    column: Word
+    """The column."""
+    to: Word
+    """The other table."""
+    field: Word
+    """The other table's column."""
+
+
+class DataTest(Spec):
+    """A check of the Job's table, which the sql and load tasks and the audit hook carry out."""
+
+    rules = (exactly_one("not_null", "unique", "accepted_values", "relationship", "sql"),)
+
+    name: Annotated[str, StringConstraints(min_length=1, max_length=63)]
+    """Its name, unique in the Job."""
+    severity: Severity = "Error"
+    """Error (default) fails the run. Warn makes it PartiallySucceeded."""
+    not_null: Columns | None = None
+    """Columns that may not be null."""
+    unique: Columns | None = None
+    """Columns that together identify a row."""
+    accepted_values: AcceptedValues | None = None
+    """A column and what it may hold."""
+    relationship: Relationship | None = None
+    """A column whose values must exist in another table."""
+    sql: Annotated[str, StringConstraints(max_length=16_384)] | None = None
+    """A query whose rows are the failures."""
+
+
+class JobSpec(DefinitionSpec):
+    """The desired state."""
+
+    rules = (
+        Rule(
+            "!has(self.hooks) || self.hooks.all(h, !has(h.after) || h.after.all(a, self.hooks.exists(o, o.name == a)))",
+            "a hook's after must name other hooks of this Job",
+            lambda m: {name for hook in m.hooks for name in hook.after} <= {hook.name for hook in m.hooks},
+        ),
+    )
+
+    type: JobType = "Model"
+    """Integration (brings data in), Model (default) or Export (sends data out)."""
+    destination: Word | None = None
+    """The table that it writes. A Job whose SQL reads this table depends on this Job."""
+    mode: Mode = "Incremental"
+    """Incremental (default) builds the window. Full rebuilds everything up to the window's end."""
+    depends_on: Annotated[tuple[Dependency, ...], Field(max_length=limits.DEPENDENCIES)] = ()
+    """Upstream Jobs and products."""
+    infer_dependencies: bool = True
+    """Also depend on the Jobs whose destinations the .sql assets read. Default: true."""
+    depends_on_past: bool = False
+    """A scheduled run waits until the last tick before it that was not passed over is built."""
+    params: Annotated[tuple[Param, ...], keyed_by("name"), Field(max_length=limits.PARAMS)] = ()
+    """The only values that a run may set."""
+    task: Step
+    """The step that builds the data."""
+    hooks: Annotated[tuple[Hook, ...], keyed_by("name"), Field(max_length=limits.HOOKS)] = ()
+    """Steps before and after the task."""
+    assets: Assets = Assets()
+    """Templated files, which a pod finds in /data/in."""
+    tests: Annotated[tuple[DataTest, ...], keyed_by("name"), Field(max_length=limits.TESTS)] = ()
+    """Checks of its table."""
+    pod: PodSettings | None = None
+    """Settings for the pods of all its steps."""
+    pool: Name | None = None
+    """One of the project's pools. A run holds one of its slots."""
+    retry: Retry | None = None
+    """How a failed step is repeated. Default: the Plugin's, the Dag's or the project's, else not at all."""
+    timeout: Duration | None = None
+    """The longest that one attempt of a step may take."""
+    start_timeout: Duration | None = None
+    """How long a pod that cannot start is given. Default: 5m."""
+    wait_timeout: Duration | None = None
+    """The longest that a run waits for upstream data and products. Default: no limit."""
+
+
+class JobStatus(DefinitionStatus):
+    """What the operator has observed."""
+
+    revision: str | None = None
+    """A hash of the resolved spec and assets."""
+    reads: tuple[str, ...] = ()
+    """The tables that its SQL reads."""
+    upstream: tuple[str, ...] = ()
+    """The Jobs that it depends on, declared or inferred (the first 50)."""
+    downstream: tuple[str, ...] = ()
+    """The Jobs that depend on it (the first 50)."""
+    coverage: tuple[Span, ...] = ()
+    """The merged windows that it has built (the newest 1,000)."""
+    gaps: tuple[Span, ...] = ()
+    """The holes in its coverage (the newest 50)."""
+    failed_windows: tuple[Span, ...] = ()
+    """Merged windows whose last run failed (the newest 1,000)."""
+    invalidated_at: Time | None = None
+    """When a window was last taken back by Invalidate or Drop."""
+    rows: int | None = None
+    """The table's rows, as last reported."""
+    tests: str | None = None
+    """Tests passed out of all, as last reported."""
+
+
+class Job(Definition):
+    """One data asset: a task with its schedule, data window, hooks, templated assets, dependencies and alerts."""
+
+    KIND = "Job"
+    PLURAL = "jobs"
+    SHORT = "hjob"
+    COLUMNS = (
+        READY,
+        Column("Type", ".spec.type"),
+        Column("Schedule", ".spec.schedule.cron"),
+        Column("Last-Run", ".status.recentRuns[0].phase"),
+        Column("Last-Success", ".status.lastSuccessTime", "date"),
+        Column("Avg-Duration", ".status.averageDuration"),
+        Column("Pending", ".status.pendingRuns", "integer"),
+        Column("Rows", ".status.rows", "integer"),
+        Column("Tests", ".status.tests"),
+        AGE,
+        Column("Destination", ".spec.destination", wide=True),
+        MESSAGE,
+    )
+
+    spec: JobSpec
+    status: JobStatus = JobStatus()

@@ -1,0 +1,172 @@
+"""JobRun: one execution of a Job."""
+
+from typing import Literal
+
+from headrace.api.base import Model, Name, Opaque, Rule, exactly_one, needs
+from headrace.api.job import Severity
+from headrace.api.meta import AGE, Column
+from headrace.api.phase import Phase
+from headrace.api.run import Run, RunSpec, RunStatus
+from headrace.api.time import Span, Time
+
+Action = Literal["Run", "MarkBuilt", "Invalidate", "Preview", "Drop"]
+
+
+class JobRunSpec(RunSpec):
+    """What to run. It cannot be changed, but for cancel."""
+
+    rules = (
+        exactly_one("job", "retry_of"),
+        needs("since", "scheduled_time"),
+        Rule(
+            "!has(self.retryOf) || !has(self.action) || self.action == 'Run'",
+            "retryOf cannot be combined with an action: name the job instead",
+            lambda m: m.retry_of is None or m.action == "Run",
+        ),
+        Rule(
+            "!has(self.action) || !(self.action in ['MarkBuilt', 'Invalidate'])"
+            " || has(self.window) || has(self.scheduledTime)",
+            "MarkBuilt and Invalidate need a window or a scheduledTime",
+            lambda m: m.action not in ("MarkBuilt", "Invalidate") or bool(m.window or m.scheduled_time),
+        ),
+    )
+
+    job: Name | None = None
+    """The Job."""
+    action: Action = "Run"
+    """Run (default); MarkBuilt or Invalidate a window, with no pod; or Preview or Drop the table, through the Plugin."""
+
+
+class TestResult(Model):
+    """The outcome of a data test."""
+
+    __test__ = False  # for pytest
+
+    name: str
+    """The test's name."""
+    passed: bool
+    """Whether it passed."""
+    severity: Severity | None = None
+    """Error or Warn."""
+    failures: int | None = None
+    """How many rows failed it."""
+    message: str | None = None
+    """What is wrong."""
+
+
+class Result(Model):
+    """What a step reported through /dev/termination-log."""
+
+    rows: int | None = None
+    """The table's rows."""
+    new_rows: int | None = None
+    """The rows that this run wrote."""
+    bytes: int | None = None
+    """The size of what it processed."""
+    outputs: Opaque | None = None
+    """Any values for hooks and consumers."""
+    tests: tuple[TestResult, ...] = ()
+    """The outcomes of data tests."""
+
+
+class StepStatus(Model):
+    """The task or a hook."""
+
+    name: str
+    """task, or the hook's name."""
+    phase: Phase
+    """Pending, Waiting, Running, Succeeded, Failed or Cancelled."""
+    attempts: int = 0
+    """How many pods it has been given."""
+    disruptions: int = 0
+    """How many of them were lost to an eviction or a lost node, and so spent no retry."""
+    pod: str | None = None
+    """The pod of its last attempt."""
+    start_time: Time | None = None
+    """When its last attempt began."""
+    finish_time: Time | None = None
+    """When its last attempt ended."""
+    retry_time: Time | None = None
+    """When its next attempt begins."""
+    stopping: bool = False
+    """Internal: the attempt has failed for the given reason, and its pod has yet to stop."""
+    exit_code: int | None = None
+    """The exit code of its last attempt."""
+    reason: str | None = None
+    """What it waits for, or why it failed, as one word."""
+    message: str | None = None
+    """What it waits for, or why it failed."""
+    log_tail: str | None = None
+    """The end of the failed attempt's log."""
+
+
+class Blocker(Model):
+    """What a run waits for."""
+
+    kind: Literal["Job", "JobRun", "GlobalDataProduct"]
+    """Its kind."""
+    name: str
+    """Its name."""
+    missing: Span | None = None
+    """The part of that Job's data that is not built."""
+    run: str | None = None
+    """The run that is building it, or that last tried."""
+
+
+class Grant(Model):
+    """Internal: what the run needs to start, and holds from its startTime to its end."""
+
+    lock: Span | None = None
+    """The part of the Job's data that nothing else may write meanwhile."""
+    slots: tuple[str, ...] = ()
+    """The counted things that it takes one of, such as pool/warehouse."""
+
+
+class JobRunStatus(RunStatus):
+    """What the operator has observed."""
+
+    job: str | None = None
+    """The Job."""
+    blocked_by: Blocker | None = None
+    """What it waits for."""
+    grant: Grant | None = None
+    """Internal: what the run needs to start, and holds from its startTime to its end."""
+    covers: bool = False
+    """Whether it changes the Job's coverage. A Preview, and a run with other params than the defaults, do not."""
+    inputs: tuple[str, ...] = ()
+    """The upstream JobRuns that its INPUTS_FILE lists. They are kept while it lasts."""
+    output: str | None = None
+    """Where the task's successful attempt wrote: an object-store prefix, or pvc://CLAIM/PATH."""
+    result: Result | None = None
+    """What the task reported, with the tests that its hooks reported."""
+    steps: tuple[StepStatus, ...] = ()
+    """The task and the hooks that have begun."""
+
+
+class JobRun(Run):
+    """One execution of a Job."""
+
+    KIND = "JobRun"
+    PLURAL = "jobruns"
+    SHORT = "jr"
+    SELECTABLE = (".status.job", ".status.phase")
+    COLUMNS = (
+        Column("Job", ".status.job"),
+        Column("Phase", ".status.phase"),
+        Column("Mode", ".status.mode"),
+        Column("Window-Start", ".status.window.start"),
+        Column("Window-End", ".status.window.end"),
+        Column("Duration", ".status.duration"),
+        Column("Rows", ".status.result.rows", "integer"),
+        Column("New-Rows", ".status.result.newRows", "integer"),
+        Column("Trigger", ".status.triggeredBy"),
+        AGE,
+        Column("Message", ".status.message", wide=True),
+    )
+
+    spec: JobRunSpec
+    status: JobRunStatus = JobRunStatus()
+
+    @property
+    def subject(self) -> str | None:
+        return self.spec.job or self.status.job

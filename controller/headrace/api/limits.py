@@ -1,0 +1,22 @@
+"""Stated limits. docs/guarantees.md lists them for users."""
+
+NODES = 10_000  # in one DagRun
+STATIC_NODES = 5_000
+EDGES = 100_000
+PRODUCT_NODES = 50
+SELECTORS = 256
+HOOKS = 32
+DEPENDENCIES = 500
+TABLES_READ = 500
+ASSET_FILES = 256
+ASSET_BYTES = 900_000
+TESTS = 100
+PARAMS = 64
+CONFIG_KEYS = 256
+PARTITIONS = 1_000
+BACKFILL_RUNS = 1_000_000
+BACKFILL_PARALLELISM = 200
+
+UNFINISHED_RUNS = 16  # that the scheduler keeps for one definition
+COVERAGE_WINDOWS = 1_000
+LISTED = 50  # entries of a list in a status that only informs

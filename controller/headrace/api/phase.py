@@ -1,0 +1,47 @@
+"""The phases of runs, and the reasons for a wait."""
+
+from enum import StrEnum
+
+
+class Phase(StrEnum):
+    PENDING = "Pending"
+    WAITING = "Waiting"
+    RUNNING = "Running"
+    SUCCEEDED = "Succeeded"
+    PARTIALLY_SUCCEEDED = "PartiallySucceeded"
+    PARTIALLY_FAILED = "PartiallyFailed"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in _IN_PROGRESS
+
+    @property
+    def is_success(self) -> bool:
+        return self in _SUCCESS
+
+    @property
+    def is_failure(self) -> bool:
+        return self.is_final and not self.is_success
+
+
+_IN_PROGRESS = frozenset({Phase.PENDING, Phase.WAITING, Phase.RUNNING})
+_SUCCESS = frozenset({Phase.SUCCEEDED, Phase.PARTIALLY_SUCCEEDED})
+
+
+class Wait(StrEnum):
+    """`status.reason` of a run that is Waiting."""
+
+    DEFINITION = "WaitingForDefinition"
+    DATA = "WaitingForData"
+    PRODUCT = "WaitingForProduct"
+    LOCK = "WaitingForLock"
+    POOL = "WaitingForPool"
+    TURN = "WaitingForTurn"  # parallelism, or the run before it under `overlap: Wait`
+    RETRY = "WaitingForRetry"
+    POD = "WaitingForPod"
+
+
+DATA_WAITS = frozenset({Wait.DATA, Wait.PRODUCT, Wait.DEFINITION})
+SLOT_WAITS = frozenset({Wait.LOCK, Wait.POOL, Wait.TURN})

@@ -1,1 +1,1 @@
-"""A real one-node cluster on this machine."""
+"""A real one-node Kubernetes cluster that needs no Docker, no registry and nothing installed on the system."""

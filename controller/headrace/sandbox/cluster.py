@@ -7,6 +7,8 @@ its first process ends all of it, the link to the host included.
 import json
 import logging
 import os
+import re
+import secrets
 import select
 import shutil
 import signal
@@ -140,9 +142,18 @@ class Sandbox:
 
     def claim(self, namespace: str, name: str) -> Path:
         """Make a bound claim that any user can write to, and return its folder on the host."""
-        path = Path(tempfile.mkdtemp(prefix=f"{namespace}.{name}.", dir=self.folder / "volumes"))
+        for text in (namespace, name):
+            if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text):
+                raise SandboxError(f"{text!r} is not a name: use up to 63 lower-case letters, digits and dashes.")
+        address = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
+        if self._get(f"{address}/{name}"):
+            raise SandboxError(f"The claim {name} already exists in {namespace}. Choose another name, or delete it.")
+        if not self._get(f"/api/v1/namespaces/{namespace}"):
+            raise SandboxError(f"There is no namespace {namespace}. Make it with: kubectl create namespace {namespace}")
+        volume = f"{namespace}.{name}.{secrets.token_hex(3)}"
+        path = self.folder / "volumes" / volume
+        path.mkdir()
         path.chmod(0o777)
-        volume = path.name.replace("_", "x")
         shared = {"accessModes": ["ReadWriteOnce", "ReadWriteMany"], "storageClassName": ""}
         size, reference = {"storage": "100Gi"}, {"namespace": namespace, "name": name}
         # Each names the other, so binding takes no wait for the controller's next pass.
@@ -158,13 +169,6 @@ class Sandbox:
                 "spec": {**shared, "resources": {"requests": size}, "volumeName": volume},
             },
         ]
-        address = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
-        if self._get(f"{address}/{name}"):
-            path.rmdir()
-            raise SandboxError(f"The claim {name} already exists in {namespace}. Choose another name, or delete it.")
-        if not self._get(f"/api/v1/namespaces/{namespace}"):
-            path.rmdir()
-            raise SandboxError(f"There is no namespace {namespace}. Make it with: kubectl create namespace {namespace}")
         self.kubectl("create", "-f", "-", stdin=yaml.safe_dump_all({"apiVersion": "v1", **one} for one in documents))
         self._wait("kube-controller-manager", lambda: self._status(f"{address}/{name}").get("phase") == "Bound")
         return path

@@ -205,7 +205,9 @@ class Project:
         for pod in self.list("Pod")[:15]:
             states = {one["name"]: one["state"] for one in pod["status"].get("containerStatuses", [])}
             lines.append(f"Pod/{pod['metadata']['name']}: {pod['status']['phase']} {states}\n")
-        warnings = [event for event in self.list("Event") if event["type"] == "Warning"]
+        warnings = [
+            event for event in self.list("Event") if event["type"] == "Warning" and "DNS" not in event["reason"]
+        ]
         lines += [f"Event/{event['involvedObject']['name']}: {event['message']}\n" for event in warnings[-15:]]
         # Drop the lines about other tests' namespaces.
         prefix = self.cluster.prefix

@@ -1,0 +1,35 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      # The sandbox needs root.
+      - run: sudo env "PATH=$PATH" .ci/run
+
+  images:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: make images TAG=ci
+      - run: docker run --rm --read-only localhost/headrace-operator:ci --version
+      - run: docker run --rm --read-only localhost/headrace-task:ci python -c 'import duckdb, headrace.plugins'

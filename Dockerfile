@@ -1,0 +1,41 @@
+# Two targets: operator and task. BASE is any image with Python 3.11 or newer as python3, its venv module and glibc.
+ARG BASE=python:3.11-slim-bookworm
+
+FROM ${BASE} AS build
+ENV UV_NATIVE_TLS=1 UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=never
+WORKDIR /src
+COPY requirements.lock ./
+RUN python3 -m venv /opt/tools \
+ && /opt/tools/bin/pip install --quiet --no-cache-dir --constraint requirements.lock uv \
+ && python3 -m venv --without-pip /opt/headrace
+COPY . .
+RUN /opt/tools/bin/uv build --quiet --wheel --out-dir /dist
+
+# Each image leaves out the dependencies that only other parts of Headrace import.
+FROM build AS operator-packages
+RUN printf '%s\n' py-rattler uv > excluded \
+ && /opt/tools/bin/uv pip install --quiet --python /opt/headrace --constraints requirements.lock --excludes excluded \
+    /dist/*.whl
+
+FROM build AS task-packages
+RUN printf '%s\n' py-rattler uv apprise kopf kubernetes > excluded \
+ && /opt/tools/bin/uv pip install --quiet --python /opt/headrace --constraints requirements.lock --excludes excluded \
+    "$(echo /dist/*.whl)[tasks]"
+
+FROM ${BASE} AS runtime
+# The official images ship no bytecode, and a pod with a read-only root would compile on every start.
+RUN echo 'headrace:x:65532:65532::/tmp:/usr/sbin/nologin' >> /etc/passwd \
+ && python3 -m compileall -q -x '/(tests?|site-packages)/' \
+    "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
+ENV PATH=/opt/headrace/bin:/usr/local/bin:/usr/bin:/bin PYTHONUNBUFFERED=1
+USER 65532:65532
+WORKDIR /tmp
+
+FROM runtime AS task
+COPY --from=task-packages /opt/headrace /opt/headrace
+CMD ["python", "-m", "headrace.plugins"]
+
+FROM runtime AS operator
+COPY --from=operator-packages /opt/headrace /opt/headrace
+ENTRYPOINT ["headrace"]
+CMD ["operator"]

@@ -1,0 +1,74 @@
+# Every target sets up what it needs. docs/development.md has the details.
+
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/python -m uv --native-tls
+# Cluster tests mostly wait, so more workers than cores pays.
+WORKERS ?= 4
+BUILDER ?= docker
+REGISTRY ?= localhost
+TAG ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+
+# $(call need,FILE OR PROGRAM,DEBIAN PACKAGES): install the packages unless it is there.
+need = PATH="$$PATH:/usr/sbin"; for found in $(1); do command -v $$found >/dev/null && exit; done; \
+	echo "Installing $(2) with apt"; apt-get update -qq; \
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(2) >/dev/null
+
+.PHONY: help setup demo test test-fast test-images lint format bench lock images push clean
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+setup: .venv/.ready ## Make .venv, with the locked dependencies
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check $$(grep -o '^uv==[^ ]*' requirements.lock)
+
+.venv/.ready: pyproject.toml requirements.lock | $(BIN)/uv
+	$(UV) pip install --quiet --python .venv --constraints requirements.lock --editable '.[dev]'
+	@touch $@
+
+demo: setup ## Run the example pipeline on a sandbox cluster (Linux, root)
+	$(BIN)/headrace demo $(ARGS)
+
+test: lint ## Lint, then run every test (Linux, root)
+	@$(call need,chromium,chromium)
+	@$(call need,/usr/lib/postgresql/*/bin/initdb,postgresql)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal --durations 15 $(ARGS)
+
+test-fast: setup ## Run the tests that need no cluster, server or browser
+	$(BIN)/pytest --quiet -m 'not cluster and not server' $(ARGS)
+
+test-images: setup ## Build the Dockerfile with buildah and run its images in a sandbox (Linux, root)
+	@$(call need,buildah,buildah)
+	@$(call need,debootstrap,debootstrap)
+	nice $(BIN)/pytest tests/sandbox/check_dockerfile.py $(ARGS)
+
+lint: setup ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: setup ## Fix what ruff can fix
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+bench: setup ## Run the benchmarks (Linux, root)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lock: | $(BIN)/uv ## Write requirements.lock from pyproject.toml; ARGS=--upgrade moves to newer releases
+	$(UV) pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements.lock $(ARGS)
+
+images: ## Build both images with BUILDER (docker, podman or buildah), named after REGISTRY and TAG
+	$(BUILDER) build $(ARGS) --target operator --tag $(REGISTRY)/headrace-operator:$(TAG) .
+	$(BUILDER) build $(ARGS) --target task --tag $(REGISTRY)/headrace-task:$(TAG) .
+
+push: images ## Build both images and push them to REGISTRY
+	$(BUILDER) push $(REGISTRY)/headrace-operator:$(TAG)
+	$(BUILDER) push $(REGISTRY)/headrace-task:$(TAG)
+
+clean: ## Remove .venv and the tools' caches
+	rm -rf .venv dist .hypothesis .*_cache

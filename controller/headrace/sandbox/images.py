@@ -1,0 +1,136 @@
+"""The operator and task images for a sandbox, made from this machine's Python and this installation of Headrace.
+
+They stand in for the Dockerfile's, which need a builder and a base image. Python and the dependencies are cached
+layers, so a change to the code reloads in seconds.
+"""
+
+import logging
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+import headrace
+from headrace.sandbox.cluster import Sandbox
+from headrace.sandbox.host import cache_dir, cached, run
+from headrace.sandbox.oci import Image, Layer, add_busybox
+from headrace.sandbox.programs import fingerprint
+
+log = logging.getLogger(__name__)
+
+OPERATOR = "localhost/headrace-operator:dev"
+TASK = "localhost/headrace-task:dev"
+
+_USER = 65532
+_SITE = "opt/headrace"
+_SANDBOX_ONLY = {"py-rattler", "uv"}
+_TASK_BASE = {"sqlglot", "tzdata"}
+# What manylinux wheels may expect of the system, and what glibc loads to resolve names.
+_SYSTEM_LIBRARIES = "dl gcc_s m nss_dns nss_files pthread resolv rt stdc++ util z"
+
+
+def load(cluster: Sandbox, *, operator: bool = True, task: bool = True) -> None:
+    base = _layer(("python", sys.version, sys.base_prefix), lambda root: _add_python(root, cluster.programs.busybox))
+    common = {"User": f"{_USER}:{_USER}", "WorkingDir": "/tmp"}
+    with tempfile.TemporaryDirectory() as work:
+        _add_code(Path(work, "root"))
+        code = Layer.pack(Path(work, "root"), Path(work, "layer.tar"))
+        if operator:
+            layers = [base, _dependencies([one for one in _requirements("") if one.name not in _SANDBOX_ONLY]), code]
+            log.info("Loading %s", OPERATOR)
+            cluster.load(Image(OPERATOR, layers, {**common, "Entrypoint": ["headrace"], "Cmd": ["operator"]}))
+        if task:
+            unused = [one for one in _requirements("") if one.name not in _TASK_BASE]
+            layers = [base, _dependencies([one for one in _requirements("tasks") if one not in unused]), code]
+            log.info("Loading %s", TASK)
+            cluster.load(Image(TASK, layers, {**common, "Cmd": ["python", "-m", "headrace.plugins"]}))
+
+
+def _layer(key: Iterable[str], fill: Callable[[Path], None]) -> Layer:
+    def pack(folder: Path) -> None:
+        fill(folder / "root")
+        (folder / "digest").write_text(Layer.pack(folder / "root", folder / "layer.tar").digest)
+        shutil.rmtree(folder / "root")
+
+    folder = cached(cache_dir() / "layers" / fingerprint(metadata.version("headrace"), *key), pack)
+    return Layer(folder / "layer.tar", (folder / "digest").read_text())
+
+
+def _add_python(root: Path, busybox: Path) -> None:
+    log.info("Making a base image from this machine's Python (once)")
+    add_busybox(root, busybox)
+    binaries = root / "usr/local/bin"
+    binaries.mkdir(parents=True)
+    shutil.copy2(sys.executable, binaries / "python3")
+    (binaries / "python").symlink_to("python3")
+    (binaries / "headrace").write_text('#!/bin/sh\nexec python -m headrace "$@"\n')
+    (binaries / "headrace").chmod(0o755)
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    copy = root / "usr/local/lib" / stdlib.name
+    unused = "site-packages test idlelib tkinter _tkinter* ensurepip config-* *.opt-?.pyc sitecustomize.*"
+    shutil.copytree(stdlib, copy, ignore=shutil.ignore_patterns(*unused.split()), ignore_dangling_symlinks=True)
+    (copy / "sitecustomize.py").write_text(f"import site\n\nsite.addsitedir('/{_SITE}')\n")
+    _compile(copy)
+
+    system = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"))
+    expected = [path for name in _SYSTEM_LIBRARIES.split() for path in system.glob(f"lib{name}.so.?")]
+    linked = run("ldd", Path(sys.executable).resolve(), *stdlib.glob("lib-dynload/*.so"), *expected)
+    (root / "usr/lib").mkdir()
+    for library in {*expected, *map(Path, re.findall(r"=> (/.+) \(0x", linked))}:
+        shutil.copy2(library, root / "usr/lib" / library.name)
+    loaders = re.findall(r"^\t(/\S+) \(0x", linked, re.MULTILINE)
+    for path in filter(Path.exists, map(Path, {*loaders, "/etc/ssl/certs/ca-certificates.crt"})):
+        (root / path.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, root / path.relative_to("/"))
+    (root / "etc").mkdir(exist_ok=True)
+    (root / "etc/passwd").write_text(f"root:x:0:0::/root:/bin/sh\nheadrace:x:{_USER}:{_USER}::/tmp:/bin/sh\n")
+
+
+def _requirements(extra: str) -> list[Requirement]:
+    """What the package needs with this extra, or with none for ""."""
+    every = map(Requirement, metadata.requires("headrace") or [])
+    return [one for one in every if not one.marker or one.marker.evaluate({"extra": extra})]
+
+
+def _dependencies(requirements: list[Requirement]) -> Layer:
+    """A layer with these packages, at the versions installed here where they are."""
+    wanted: set[str] = set()
+    for one in requirements:
+        one.marker = None
+        with suppress(metadata.PackageNotFoundError):
+            one.specifier &= f"=={metadata.version(one.name)}"
+        wanted.add(str(one))
+
+    def fill(root: Path) -> None:
+        log.info("Installing %d packages into an image layer (once)", len(wanted))
+        pins = "\n".join(f"{one.name}=={one.version}" for one in metadata.distributions())
+        uv = (sys.executable, "-m", "uv", "pip", "install", "--quiet", "--native-tls", "--python", sys.executable)
+        run(*uv, "--target", root / _SITE, "--constraints", "-", *sorted(wanted), stdin=pins)
+        for tests in (*root.glob(f"{_SITE}/pandas/tests"), *root.glob(f"{_SITE}/numpy/*/tests")):
+            shutil.rmtree(tests)
+        _compile(root / _SITE)
+
+    return _layer((sys.version, *sorted(wanted)), fill)
+
+
+def _add_code(root: Path) -> None:
+    ignore = shutil.ignore_patterns("__pycache__", "share")
+    shutil.copytree(Path(headrace.__file__).parent, root / _SITE / "headrace", ignore=ignore)
+    distribution = metadata.distribution("headrace")
+    info = root / _SITE / f"headrace-{distribution.version}.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text(distribution.read_text("METADATA") or "")
+    _compile(root / _SITE)
+
+
+def _compile(folder: Path) -> None:
+    """Pods cannot write bytecode, and would compile on every start. Some packages ship files that do not compile."""
+    subprocess.run([sys.executable, "-m", "compileall", "-qq", "-j0", folder], check=False, capture_output=True)

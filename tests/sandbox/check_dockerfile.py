@@ -1,0 +1,48 @@
+"""Builds the Dockerfile with buildah and runs its images. It takes minutes, so only `make test-images` collects it.
+
+The base is made with debootstrap, so that no registry is needed.
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from headrace.sandbox.host import cache_dir, cached
+from tests.sandbox.test_images import check_images
+from tests.support import ROOT
+
+
+def run(*command):
+    env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=env).stdout.strip()
+
+
+def bootstrap(folder):
+    root = folder / "root"
+    run("debootstrap", "--variant=minbase", "--include=python3,python3-venv,ca-certificates", "bookworm", root)
+    shutil.rmtree(root / "var/cache/apt")
+    # The build reaches the package index as this machine does.
+    shutil.copy("/etc/ssl/certs/ca-certificates.crt", root / "etc/ssl/certs")
+
+
+def test_the_dockerfile_builds_images_that_run(bare_project, cluster):
+    root = cached(cache_dir() / "debootstrap", bootstrap) / "root"
+    with tempfile.TemporaryDirectory() as work:
+        buildah = ("buildah", f"--root={work}/storage", f"--runroot={work}/run", "--storage-driver=overlay")
+        try:
+            container = run(*buildah, "from", "scratch")
+            run(*buildah, "add", container, root, "/")
+            run(*buildah, "config", "--env", "PATH=/usr/local/bin:/usr/bin:/bin", container)
+            run(*buildah, "commit", container, "localhost/base")
+            names = {target: f"localhost/headrace-{target}:dockerfile" for target in ("operator", "task")}
+            for target, name in names.items():
+                options = ("--isolation=chroot", "--layers", "--build-arg=BASE=localhost/base")
+                run(*buildah, "build", *options, f"--target={target}", f"--tag={name}", ROOT)
+                run(*buildah, "push", name, f"docker-archive:{work}/{target}.tar:{name}")
+                cluster.load_archive(Path(work, f"{target}.tar"))
+        finally:
+            run(*buildah, "rm", "--all")
+            subprocess.run(["umount", f"{work}/storage/overlay"], capture_output=True)
+    check_images(bare_project, names["operator"], names["task"])

@@ -4,61 +4,59 @@ A request is plain, hashable data, so it can be cached and sent to a worker proc
 the SQL parser are imported on first use: the operator's own process only ever renders plain requests.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
-Pairs = tuple[tuple[str, str], ...]
+from headrace.core.templates.errors import OutOfTime, TemplateError
+from headrace.core.templates.request import Rendered, RenderFailure, RenderRequest
+from headrace.core.templates.sources import has_syntax, is_sql
+from headrace.core.templates.step import StepRender
 
+__all__ = ["RenderFailure", "RenderRequest", "Rendered", "is_plain", "out_of_time", "parses_sql", "render"]
 
-@dataclass(frozen=True)
-class RenderRequest:
-    engine: str
-    """`Go` or `Jinja`."""
-    files: Pairs
-    """Path, which may have subfolders, to source."""
-    config: Pairs
-    """This step's config: key to template."""
-    task_config: Pairs | None
-    """For a hook, the task's config templates. None when the step is the task."""
-    macros: Pairs
-    """DSTART, DEND and the other upper-case names."""
-    project: Pairs
-    """The project's config by bare key, seen as `GLOBAL__X` and `proj.X`. Plain data, never rendered."""
-    params: Pairs
-    result: str | None = None
-    """JSON of the task's result, for Post hooks."""
-    trial: bool = False
-    """The check when a Job is applied: any path under `result` gives a placeholder, and `reads` is computed."""
-    dialect: str | None = None
-    """The sqlglot dialect, if the Job names one."""
-    infer: bool = True
-    """When False, SQL is not parsed."""
+_MAX_MESSAGE = 1000
+_SKIP_SQL = "Set inferDependencies: false and list the upstream Jobs in dependsOn"
 
 
-@dataclass(frozen=True)
-class Rendered:
-    config: dict[str, str]
-    files: dict[str, str]
-    reads: tuple[str, ...] = ()
-    """Tables that the `.sql` files read, as sorted `table_key`s. Only a trial computes them."""
-    warnings: tuple[str, ...] = ()
+def render(request: RenderRequest, on_file: Callable[[str], None] = lambda _: None) -> Rendered | RenderFailure:
+    """Render in this process, with no limit on time or memory. Never raises.
 
-
-@dataclass(frozen=True)
-class RenderFailure:
-    file: str
-    """An asset's path, or `config.KEY`."""
-    line: int | None
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.file}: {self.message}" if self.line is None else f"{self.file}:{self.line}: {self.message}"
-
-
-def render(request: RenderRequest) -> Rendered | RenderFailure:
-    """Render in this process. Never raises."""
-    raise NotImplementedError
+    `on_file` is told each file's name before work on it starts.
+    """
+    step = StepRender(request, on_file)
+    try:
+        return step.run()
+    except (Exception, OutOfTime) as error:
+        message = _explain(error, in_sql=step.in_sql)[:_MAX_MESSAGE]
+        return RenderFailure(*step.place(error), message.encode(errors="replace").decode())
 
 
 def is_plain(request: RenderRequest) -> bool:
     """Whether there is no template syntax and no SQL to parse, so that `render` is cheap and safe in any process."""
-    raise NotImplementedError
+    sources = (*request.files, *request.config, *(request.task_config or ()))
+    return not parses_sql(request) and not any(has_syntax(request.engine, source) for _, source in sources)
+
+
+def parses_sql(request: RenderRequest) -> bool:
+    return request.trial and request.infer and any(is_sql(path) for path, _ in request.files)
+
+
+def out_of_time(*, in_sql: bool) -> str:
+    """The message for a render that used up its time."""
+    if in_sql:
+        return f"finding the tables that this SQL reads takes too long. {_SKIP_SQL}"
+    return "rendering takes too long; look for a loop or a recursion that does not end"
+
+
+def _explain(error: BaseException, *, in_sql: bool) -> str:
+    match error:
+        case TemplateError():
+            return error.message
+        case OutOfTime():
+            return out_of_time(in_sql=in_sql)
+        case MemoryError() | RecursionError() if in_sql:
+            return f"this SQL is too large or too deeply nested to find the tables that it reads. {_SKIP_SQL}"
+        case MemoryError():
+            return "rendering needs too much memory; look for a value that grows without end"
+        case RecursionError():
+            return "the template is nested too deeply; look for one that includes or calls itself without end"
+    return f"{type(error).__name__}: {error}"

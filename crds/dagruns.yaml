@@ -457,8 +457,7 @@ spec:
               since:
                 format: date-time
                 type: string
-                description: Where the window starts if no window rule applies. The scheduler sets it to stretch over ticks
-                  passed over.
+                description: The last tick that was not passed over. The window starts there if no window rule applies.
               dag:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -692,10 +691,6 @@ spec:
                     message:
                       type: string
                       description: Why.
-              since:
-                format: date-time
-                type: string
-                description: 'Internal: where the window of a node starts if no window rule applies.'
               until:
                 format: date-time
                 type: string

@@ -151,8 +151,8 @@ spec:
                 type: object
                 properties:
                   size:
-                    description: 'Its length: a number and one of m, h, d, w, M (months) and y. Hours are elapsed time; days
-                      follow the calendar.'
+                    description: 'Its length: a number and one of m, h, d, w, M (months) and y. Hours are elapsed time; days,
+                      calendar days.'
                     maxLength: 8
                     pattern: ^\+?[1-9][0-9]{0,4}[mhdwMy]$
                     type: string
@@ -548,6 +548,7 @@ spec:
                 required:
                 - calendar
                 - through
+                - origin
                 type: object
                 properties:
                   calendar:
@@ -557,9 +558,17 @@ spec:
                     description: Every tick up to here has run or was passed over.
                     format: date-time
                     type: string
-                  runNow:
+                  origin:
+                    description: Where it began to count.
+                    format: date-time
                     type: string
-                    description: The last value of the run-now annotation that was acted on.
+                  since:
+                    format: date-time
+                    type: string
+                    description: Where the first run's default window starts, if ticks were passed over before it.
+              runNow:
+                type: string
+                description: 'Internal: the last value of the run-now annotation that was acted on.'
               lateTick:
                 description: The last tick that missed its SLA before it had a run.
                 required:

@@ -169,15 +169,14 @@ spec:
               since:
                 format: date-time
                 type: string
-                description: Where the window starts if no window rule applies. The scheduler sets it to stretch over ticks
-                  passed over.
+                description: The last tick that was not passed over. The window starts there if no window rule applies.
               job:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
                 description: The Job.
               action:
-                description: Run (default); MarkBuilt or Invalidate a window, with no pod; or Preview or Drop the table, through
+                description: Run (default); MarkBuilt or Invalidate a window, with no pod; Preview or Drop the table, through
                   the Plugin.
                 enum:
                 - Run
@@ -440,6 +439,12 @@ spec:
                         description: The first instant after it.
                         format: date-time
                         type: string
+                  lockAll:
+                    description: It locks all of the Job's data.
+                    type: boolean
+                  shared:
+                    description: It may overlap other runs that allow overlap too.
+                    type: boolean
                   slots:
                     description: The counted things that it takes one of, such as pool/warehouse.
                     type: array
@@ -450,10 +455,12 @@ spec:
                   do not.
                 type: boolean
               inputs:
-                description: The upstream JobRuns that its INPUTS_FILE lists. They are kept while it lasts.
-                type: array
-                items:
-                  type: string
+                additionalProperties:
+                  type: array
+                  items:
+                    type: string
+                type: object
+                description: By upstream Job, the JobRuns that its INPUTS_FILE lists. They are kept while it lasts.
               output:
                 type: string
                 description: 'Where the task''s successful attempt wrote: an object-store prefix, or pvc://CLAIM/PATH.'
@@ -462,12 +469,18 @@ spec:
                 type: object
                 properties:
                   rows:
+                    exclusiveMaximum: 9223372036854775808
+                    minimum: 0
                     type: integer
                     description: The table's rows.
                   newRows:
+                    exclusiveMaximum: 9223372036854775808
+                    minimum: 0
                     type: integer
                     description: The rows that this run wrote.
                   bytes:
+                    exclusiveMaximum: 9223372036854775808
+                    minimum: 0
                     type: integer
                     description: The size of what it processed.
                   outputs:
@@ -497,6 +510,8 @@ spec:
                           type: string
                           description: Error or Warn.
                         failures:
+                          exclusiveMaximum: 9223372036854775808
+                          minimum: 0
                           type: integer
                           description: How many rows failed it.
                         message:

@@ -165,8 +165,8 @@ spec:
                 type: object
                 properties:
                   size:
-                    description: 'Its length: a number and one of m, h, d, w, M (months) and y. Hours are elapsed time; days
-                      follow the calendar.'
+                    description: 'Its length: a number and one of m, h, d, w, M (months) and y. Hours are elapsed time; days,
+                      calendar days.'
                     maxLength: 8
                     pattern: ^\+?[1-9][0-9]{0,4}[mhdwMy]$
                     type: string
@@ -667,8 +667,8 @@ spec:
                     minLength: 2
                     pattern: ^([0-9]{1,4}w)?([0-9]{1,5}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?$
                     type: string
-                    description: 'How long a pod that cannot start (image, Secret, volume) is given. A wait for capacity has
-                      no end. Default: 5m.'
+                    description: 'How long a pod that cannot start (image, Secret, volume) is given, unless it waits for capacity.
+                      Default: 5m.'
                   uses:
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -926,8 +926,8 @@ spec:
                       minLength: 2
                       pattern: ^([0-9]{1,4}w)?([0-9]{1,5}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?$
                       type: string
-                      description: 'How long a pod that cannot start (image, Secret, volume) is given. A wait for capacity
-                        has no end. Default: 5m.'
+                      description: 'How long a pod that cannot start (image, Secret, volume) is given, unless it waits for
+                        capacity. Default: 5m.'
                     uses:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -1303,6 +1303,7 @@ spec:
                 required:
                 - calendar
                 - through
+                - origin
                 type: object
                 properties:
                   calendar:
@@ -1312,9 +1313,17 @@ spec:
                     description: Every tick up to here has run or was passed over.
                     format: date-time
                     type: string
-                  runNow:
+                  origin:
+                    description: Where it began to count.
+                    format: date-time
                     type: string
-                    description: The last value of the run-now annotation that was acted on.
+                  since:
+                    format: date-time
+                    type: string
+                    description: Where the first run's default window starts, if ticks were passed over before it.
+              runNow:
+                type: string
+                description: 'Internal: the last value of the run-now annotation that was acted on.'
               lateTick:
                 description: The last tick that missed its SLA before it had a run.
                 required:

@@ -292,8 +292,8 @@ spec:
                 minLength: 2
                 pattern: ^([0-9]{1,4}w)?([0-9]{1,5}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?$
                 type: string
-                description: 'How long a pod that cannot start (image, Secret, volume) is given. A wait for capacity has no
-                  end. Default: 5m.'
+                description: 'How long a pod that cannot start (image, Secret, volume) is given, unless it waits for capacity.
+                  Default: 5m.'
               description:
                 maxLength: 4096
                 type: string

@@ -89,8 +89,16 @@ def test_ten_years(cron, size, count, offset):
     assert subject.span_over(DECADE) == DECADE
 
 
-def test_ten_missing_years_are_one_part():
-    assert cadence("@hourly", rule("1h"), BERLIN).first_unbuilt(DECADE, ()) == (utc("2016-01-01T01:00"), DECADE)
+@pytest.mark.parametrize(
+    ("cron", "size", "tick"),
+    [
+        ("@hourly", "1h", "2016-01-01T01:00"),
+        ("* * * * *", "1M", "2016-01-31T23:00"),
+        ("*/5 * * * 1-5", "1w", "2016-01-03T23:00"),
+    ],
+)
+def test_ten_missing_years_are_one_part(cron, size, tick):
+    assert cadence(cron, rule(size), BERLIN).first_unbuilt(DECADE, ()) == (utc(tick), DECADE)
 
 
 def test_a_part_ends_at_the_hour_that_elapsed_windows_lose_in_autumn():

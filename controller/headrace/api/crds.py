@@ -5,7 +5,7 @@ inherited field would hide the setting that it should inherit.
 """
 
 import inspect
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -54,8 +54,8 @@ def _without_rules(node: Any) -> Any:
 
 def resource_schema(kind: type[Resource]) -> Json:
     spec_field, status_field = kind.model_fields["spec"], kind.model_fields["status"]
-    assert spec_field.annotation and status_field.annotation
-    spec, status = schema(spec_field.annotation), _without_rules(schema(status_field.annotation))
+    spec = schema(cast(type[Model], spec_field.annotation))
+    status = _without_rules(schema(cast(type[Model], status_field.annotation)))
     # Flux takes an object with no status for healthy.
     status["default"] = {"observedGeneration": -1}
     if kind is Job:

@@ -45,8 +45,6 @@ class DagRunStatus(RunStatus):
     """Nodes by phase. Skipped counts those that a failure or a cancel kept from starting."""
     failures: tuple[Failure, ...] = ()
     """The nodes that failed (the first 20)."""
-    since: Time | None = None
-    """Internal: where the window of a node starts if no window rule applies."""
     until: Time | None = None
     """Internal: the instant that stands for now, for all nodes of a run by hand."""
     pinned_window: bool = False

@@ -53,8 +53,10 @@ class Cursor(Model):
     """The cron and zone that it counts in."""
     through: Time
     """Every tick up to here has run or was passed over."""
-    run_now: str | None = None
-    """The last value of the run-now annotation that was acted on."""
+    origin: Time
+    """Where it began to count."""
+    since: Time | None = None
+    """Where the first run's default window starts, if ticks were passed over before it."""
 
 
 class LateTick(Model):
@@ -79,6 +81,8 @@ class DefinitionStatus(Status):
     """The next tick."""
     cursor: Cursor | None = None
     """Internal: the scheduler's place."""
+    run_now: str | None = None
+    """Internal: the last value of the run-now annotation that was acted on."""
     late_tick: LateTick | None = None
     """The last tick that missed its SLA before it had a run."""
     recent_runs: tuple[RunSummary, ...] = ()

@@ -1,6 +1,8 @@
 """JobRun: one execution of a Job."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from headrace.api.base import Model, Name, Opaque, Rule, exactly_one, needs
 from headrace.api.job import Severity
@@ -9,6 +11,7 @@ from headrace.api.phase import Phase
 from headrace.api.run import Run, RunSpec, RunStatus
 from headrace.api.time import Span, Time
 
+Count = Annotated[int, Field(ge=0, lt=2**63)]
 Action = Literal["Run", "MarkBuilt", "Invalidate", "Preview", "Drop"]
 
 
@@ -34,7 +37,7 @@ class JobRunSpec(RunSpec):
     job: Name | None = None
     """The Job."""
     action: Action = "Run"
-    """Run (default); MarkBuilt or Invalidate a window, with no pod; or Preview or Drop the table, through the Plugin."""
+    """Run (default); MarkBuilt or Invalidate a window, with no pod; Preview or Drop the table, through the Plugin."""
 
 
 class TestResult(Model):
@@ -48,7 +51,7 @@ class TestResult(Model):
     """Whether it passed."""
     severity: Severity | None = None
     """Error or Warn."""
-    failures: int | None = None
+    failures: Count | None = None
     """How many rows failed it."""
     message: str | None = None
     """What is wrong."""
@@ -57,11 +60,11 @@ class TestResult(Model):
 class Result(Model):
     """What a step reported through /dev/termination-log."""
 
-    rows: int | None = None
+    rows: Count | None = None
     """The table's rows."""
-    new_rows: int | None = None
+    new_rows: Count | None = None
     """The rows that this run wrote."""
-    bytes: int | None = None
+    bytes: Count | None = None
     """The size of what it processed."""
     outputs: Opaque | None = None
     """Any values for hooks and consumers."""
@@ -118,6 +121,10 @@ class Grant(Model):
 
     lock: Span | None = None
     """The part of the Job's data that nothing else may write meanwhile."""
+    lock_all: bool = False
+    """It locks all of the Job's data."""
+    shared: bool = False
+    """It may overlap other runs that allow overlap too."""
     slots: tuple[str, ...] = ()
     """The counted things that it takes one of, such as pool/warehouse."""
 
@@ -133,8 +140,8 @@ class JobRunStatus(RunStatus):
     """Internal: what the run needs to start, and holds from its startTime to its end."""
     covers: bool = False
     """Whether it changes the Job's coverage. A Preview, and a run with other params than the defaults, do not."""
-    inputs: tuple[str, ...] = ()
-    """The upstream JobRuns that its INPUTS_FILE lists. They are kept while it lasts."""
+    inputs: dict[str, tuple[str, ...]] | None = None
+    """By upstream Job, the JobRuns that its INPUTS_FILE lists. They are kept while it lasts."""
     output: str | None = None
     """Where the task's successful attempt wrote: an object-store prefix, or pvc://CLAIM/PATH."""
     result: Result | None = None

@@ -32,10 +32,10 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def parse(kind: type[T], body: Json) -> T:
-    """Raises pydantic's ValidationError. Keeps two facts from the bulky record of who wrote what, and drops the rest."""
+    """Raises pydantic's ValidationError. Of the bulky record of who wrote what, two facts are kept."""
     meta = dict(body["metadata"])
     edits = [entry for entry in meta.get("managedFields") or () if "f:spec" in entry.get("fieldsV1", ())]
-    annotations = meta.get("annotations") or {}
+    annotations = {} if kind is Pod else meta.get("annotations") or {}
     meta["annotations"] = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
     meta["applied"] = _LAST_APPLIED in annotations or any(entry.get("operation") == "Apply" for entry in edits)
     meta["editedAt"] = max((entry["time"] for entry in edits if "time" in entry), default=None)

@@ -30,7 +30,7 @@ class OutdatedAfter(Spec):
 
 
 class OutdatedStartingAt(Spec):
-    """A threshold that must also be reached. Hour, minute and second compare as a time of day, month and day as a date."""
+    """A threshold to reach. Hour, minute and second compare as one time of day; month and day as one date."""
 
     second_of_minute: Annotated[int, Field(ge=0, le=59)] | None = None
     """0 to 59."""

@@ -54,7 +54,7 @@ class RunSpec(Request):
     window: Interval | None = None
     """The data to cover. With neither this nor scheduledTime: the window of now, or all that is not built yet."""
     since: Time | None = None
-    """Where the window starts if no window rule applies. The scheduler sets it to stretch over ticks passed over."""
+    """The last tick that was not passed over. The window starts there if no window rule applies."""
 
 
 class Ask(Model):

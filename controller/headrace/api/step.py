@@ -1,7 +1,7 @@
 """A step: one container to run, and the part of a Pod that a manifest may set."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
@@ -143,13 +143,13 @@ class Container(Spec):
     timeout: Duration | None = None
     """The longest that one attempt may take."""
     start_timeout: Duration | None = None
-    """How long a pod that cannot start (image, Secret, volume) is given. A wait for capacity has no end. Default: 5m."""
+    """How long a pod that cannot start (image, Secret, volume) is given, unless it waits for capacity. Default: 5m."""
 
 
 class Step(Container):
     """One container to run: a Plugin, or an image."""
 
-    rules = (
+    rules: ClassVar[tuple[Rule, ...]] = (
         Rule(
             "has(self.uses) || has(self.image)",
             "set uses (a Plugin) or image",

@@ -24,12 +24,9 @@ Duration = Annotated[
         pattern=r"^([0-9]{1,4}w)?([0-9]{1,5}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,8}s)?$", min_length=2, max_length=40
     ),
 ]
+_CLOCK = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?"
 DateOrTime = Annotated[
-    str,
-    StringConstraints(
-        pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?(Z|[+-][0-9]{2}:[0-9]{2})?)?$",
-        max_length=40,
-    ),
+    str, StringConstraints(pattern=rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}([T ]{_CLOCK})?$", max_length=40)
 ]
 ZoneName = Annotated[str, StringConstraints(min_length=1, max_length=64)]
 
@@ -40,7 +37,8 @@ def duration(text: str) -> timedelta:
 
 def format_duration(seconds: float) -> str:
     """The two largest units, as in `1h30m`."""
-    rest, parts = round(seconds), []
+    rest = round(seconds)
+    parts: list[str] = []
     for unit in "dhms":
         count, rest = divmod(rest, _UNITS[unit])
         if count or parts:
@@ -76,7 +74,7 @@ class WindowRule(Spec):
     """Which data a tick covers: end = truncate(tick) + offset, start = end - size."""
 
     size: Annotated[str, StringConstraints(pattern=r"^\+?[1-9][0-9]{0,4}[mhdwMy]$", max_length=8)]
-    """Its length: a number and one of m, h, d, w, M (months) and y. Hours are elapsed time; days follow the calendar."""
+    """Its length: a number and one of m, h, d, w, M (months) and y. Hours are elapsed time; days, calendar days."""
     offset: Annotated[str, StringConstraints(pattern=r"^[+-]?[0-9]{1,5}[mhdwMy]$", max_length=8)] | None = None
     """Moves it, such as -1d. Default: no offset."""
     truncate_to: Literal["Minute", "Hour", "Day", "Week", "Month", "Year", "None"] | None = None

@@ -87,7 +87,7 @@ class Rule(NamedTuple):
         """
         if self.truncate_to >= Unit.DAY or max(self.size.unit, self.offset.unit) < Unit.DAY:
             return timedelta()
-        return timedelta(days=8) if self.has_months else timedelta(hours=4)
+        return timedelta(days=4 * (self.size.unit, self.offset.unit).count(Unit.MONTH), hours=4)
 
 
 @lru_cache(maxsize=1024)

@@ -109,20 +109,31 @@ class Cadence:
             return Window(part.start, min(hole.end, self.calendar.at_or_before(high)))
         period = self._period(rule)
         produced: Coverage = (part,)
-        lap = tick  # Every window since this tick's has joined on to the one before.
-        while part.end < hole.end and (tick := self.calendar.next(tick)) <= high:
+        joined_since = tick
+        while part.end < hole.end and (tick := self._leap(tick, part.end, high)) <= high:
             window = self.window(tick)
             if window.start > part.end:
                 if window.start - part.end > rule.disorder:
                     break
-                lap = self.calendar.next(tick)
-            elif period and tick - lap >= period:
+                joined_since = self.calendar.next(tick)
+            elif period and tick - joined_since >= period:
                 # A whole period had no break, so neither has any until the clocks change.
-                tick = lap = tick + self._repeats(lap, period, high - tick) * period
+                tick += self._repeats(tick - period, period, high - tick) * period
                 window = Window(window.start, self.window(tick).end)
             produced = add(produced, window)
             part = next(piece for piece in intersect(produced, hole) if piece.overlaps(part))
         return part
+
+    def _leap(self, tick: datetime, reach: datetime, high: datetime) -> datetime:
+        """The next tick or, where windows are long and overlap, a later one whose window still begins by `reach`."""
+        following = self.calendar.next(tick)
+        stride = min(reach - self.window(tick).start, high - tick - 2 * self._disorder)
+        while stride > following - tick:
+            further = self.calendar.at_or_before(tick + stride)
+            if reach - self.window(further).start >= self._disorder:
+                return further
+            stride /= 2
+        return following
 
     def _period(self, rule: Rule) -> timedelta | None:
         """After how long both the ticks and their windows repeat, between changes of the clocks."""
@@ -131,7 +142,7 @@ class Cadence:
         return _DAY if rule.truncate_to is Unit.DAY else self.calendar.period
 
     def _repeats(self, lap: datetime, period: timedelta, room: timedelta) -> int:
-        """How many more periods are sure to be just like the one that began at the tick `lap`."""
+        """How many more periods are sure to be just like the one that began at `lap`."""
         margin = period + 3 * _HOUR
         for at in (lap, *self.window(lap)):
             if not EARLIEST < at < LATEST:

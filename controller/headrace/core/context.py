@@ -1,0 +1,91 @@
+"""What a step's templates and environment see of its run."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from headrace.api.definition import Mode
+from headrace.api.jobrun import Result
+from headrace.api.meta import EPOCH
+from headrace.core.calendar import zone
+from headrace.core.coverage import Window
+from headrace.core.rendering import Rendered, RenderRequest
+from headrace.core.resolve import TASK, ResolvedJob, ResolvedStep
+
+
+@dataclass(frozen=True)
+class RunContext:
+    run_id: str
+    window: Window
+    time_zone: str
+    scheduled_time: datetime
+    execution_time: datetime
+    mode: Mode = "Incremental"
+    action: str = "Run"
+    params: Mapping[str, str] = field(default_factory=dict)
+    result: Result | None = None
+
+
+def trial_context(job: ResolvedJob) -> RunContext:
+    """A made-up run, for checking a Job's templates when it is applied."""
+    start, end = datetime(2026, 1, 1, tzinfo=UTC), datetime(2026, 1, 2, tzinfo=UTC)
+    params = {param.name: "1" if param.default is None else param.default for param in job.params}
+    return RunContext(f"{job.name}-trial", Window(start, end), "UTC", end, end, job.mode, params=params)
+
+
+def macros(job: ResolvedJob, context: RunContext) -> dict[str, str]:
+    def local(time: datetime) -> str:
+        return time.astimezone(zone(context.time_zone)).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+    return {
+        # A Full run replaces everything, so a query that filters by the window must see everything.
+        "DSTART": local(EPOCH if context.mode == "Full" else context.window.start),
+        "DEND": local(context.window.end),
+        "EXECUTION_TIME": local(context.execution_time),
+        "SCHEDULED_TIME": local(context.scheduled_time),
+        "TIME_ZONE": context.time_zone,
+        "JOB_NAME": job.name,
+        "JOB_DESTINATION": job.destination or "",
+        "RUN_ID": context.run_id,
+        "RUN_MODE": context.mode,
+        "RUN_ACTION": context.action,
+    }
+
+
+def render_request(job: ResolvedJob, step: ResolvedStep, context: RunContext, *, trial: bool = False) -> RenderRequest:
+    result = None
+    if step.when == "Post":
+        reported = (context.result or Result()).to_json()
+        result = json.dumps({"outputs": {}, "tests": [], **reported}, sort_keys=True)
+    return RenderRequest(
+        engine=job.engine,
+        files=tuple(sorted(job.files.items())),
+        config=tuple(sorted((step.config or {}).items())),
+        task_config=None if step.name == TASK else tuple(sorted((job.task.config or {}).items())),
+        macros=tuple(macros(job, context).items()),
+        project=tuple(sorted(job.project_config.items())),
+        params=tuple(sorted(context.params.items())),
+        result=result,
+        trial=trial,
+        dialect=job.dialect,
+        infer=trial and job.infer and step.name == TASK,
+    )
+
+
+def variables(
+    job: ResolvedJob, context: RunContext, rendered: Rendered, task: Rendered | None = None
+) -> dict[str, str]:
+    """The environment that Headrace gives a step. `task` is the rendered task, where the step is a hook."""
+    tests = [{"severity": test.severity, **test.to_json()} for test in job.tests]
+    for test in tests:
+        if accepted := test.get("acceptedValues"):
+            accepted["values"] = [str(value) for value in accepted["values"]]
+    return {
+        **{f"GLOBAL__{key}": value for key, value in job.project_config.items()},
+        **{f"TASK__{key}": value for key, value in (task.config if task else {}).items()},
+        **context.params,
+        **rendered.config,
+        **macros(job, context),
+        **({"JOB_TESTS": json.dumps(tests)} if tests else {}),
+    }

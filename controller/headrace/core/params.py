@@ -1,0 +1,49 @@
+"""The values that a run may set."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from headrace.api.job import Param
+from headrace.core.problem import Invalid
+
+
+@lru_cache(maxsize=1024)
+def _matcher(pattern: str) -> SchemaValidator:
+    # pydantic's engine runs in linear time, so no pattern and no value can hold the operator up.
+    SchemaValidator(core_schema.str_schema(pattern=pattern))  # alone first: `a)|(b` would escape the anchors
+    return SchemaValidator(core_schema.str_schema(pattern=rf"\A(?:{pattern})\z"))
+
+
+def check(params: Sequence[Param]) -> None:
+    for param in params:
+        try:
+            matcher = _matcher(param.pattern)
+        except SchemaError:
+            raise Invalid(
+                "InvalidParam",
+                f"The pattern of param {param.name} is not a regular expression in RE2 syntax: {param.pattern}",
+            ) from None
+        if param.default is not None and not matcher.isinstance_python(param.default):
+            raise Invalid("InvalidParam", f"The default of param {param.name} does not match {param.pattern}.")
+
+
+def bind(params: Sequence[Param], given: Mapping[str, str]) -> dict[str, str]:
+    """The value of every param."""
+    declared = {param.name: param for param in params}
+    for name in given.keys() - declared.keys():
+        raise Invalid("InvalidParam", f"The Job has no param {name}. It has: {', '.join(declared) or 'none'}.")
+    values = {}
+    for name, param in declared.items():
+        value = given.get(name, param.default)
+        if value is None:
+            raise Invalid("InvalidParam", f"Param {name} has no default, so the run must set it.")
+        if not _matcher(param.pattern).isinstance_python(value):
+            raise Invalid("InvalidParam", f"The value {value!r} of param {name} does not match {param.pattern}.")
+        values[name] = value
+    return values
+
+
+def are_defaults(params: Sequence[Param], given: Mapping[str, str]) -> bool:
+    return all(given.get(param.name, param.default) == param.default for param in params)

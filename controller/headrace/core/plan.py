@@ -1,0 +1,161 @@
+"""The graph of a Dag at one moment. A DagRun freezes it when it starts."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from headrace.api import limits
+from headrace.api.base import Model
+from headrace.api.dag import Graph, IfBuilt, Node, OnFailure
+from headrace.api.definition import Mode
+from headrace.api.product import ProductSettings
+from headrace.api.step import Retry
+from headrace.core import names, selectors
+from headrace.core.lineage import Lineage
+from headrace.core.problem import Absent, Invalid
+from headrace.core.ready import in_order
+
+DEFAULT_PARALLELISM = 500
+
+
+class PlanNode(Model):
+    name: str
+    after: tuple[int, ...] = ()  # indexes of earlier nodes
+    product: ProductSettings | None = None  # set for a product, to its overrides
+    mode: Mode | None = None
+    on_failure: OnFailure = "Stop"
+    retry: Retry | None = None
+
+
+class Plan(Model):
+    nodes: tuple[PlanNode, ...] = ()  # each after those that it follows
+    static: bool = False
+    if_built: IfBuilt = "Rerun"
+    retry: Retry | None = None
+    timeout: str | None = None
+    parallelism: int = DEFAULT_PARALLELISM
+    allow_overlap: bool = False
+
+    @cached_property
+    def revision(self) -> str:
+        return names.digest(self.to_json())
+
+    @cached_property
+    def by_name(self) -> dict[str, PlanNode]:
+        return {node.name: node for node in self.nodes}
+
+    @cached_property
+    def edges(self) -> list[tuple[int, ...]]:
+        return [node.after for node in self.nodes]
+
+    @cached_property
+    def jobs(self) -> dict[str, PlanNode]:
+        return {node.name: node for node in self.nodes if node.product is None}
+
+    def upstream(self, name: str) -> list[PlanNode]:
+        return [self.nodes[index] for index in self.by_name[name].after]
+
+    def last_jobs(self) -> list[str]:
+        followed = {index for after in self.edges for index in after}
+        return [node.name for index, node in enumerate(self.nodes) if index not in followed and node.product is None]
+
+    def only(self, keep: Collection[str]) -> "Plan":
+        """Those nodes, with the products that they read and the edges between them."""
+        products = {up.name for name in keep for up in self.upstream(name) if up.product is not None}
+        kept = [index for index, node in enumerate(self.nodes) if node.name in keep or node.name in products]
+        moved = {old: new for new, old in enumerate(kept)}
+        return self._with(
+            nodes=tuple(
+                self.nodes[old].but(after=tuple(moved[up] for up in self.nodes[old].after if up in moved))
+                for old in kept
+            )
+        )
+
+    def overridden(self, run: Graph) -> "Plan":
+        """With the settings that a run gives over those of the Dag and of its nodes."""
+        each = {field: value for field in ("mode", "on_failure") if (value := getattr(run, field)) is not None}
+        whole = _settings(run)
+        if not each and not whole:
+            return self
+        return self._with(nodes=tuple(node.but(**each) for node in self.nodes) if each else self.nodes, **whole)
+
+    def _with(self, **changes: object) -> "Plan":
+        # Not `but`: a copy would carry the cached properties along.
+        return Plan.model_validate({**{field: getattr(self, field) for field in Plan.model_fields}, **changes})
+
+
+def _settings(graph: Graph) -> dict[str, object]:
+    fields = ("if_built", "retry", "timeout", "parallelism")
+    return {field: value for field in fields if (value := getattr(graph, field)) is not None}
+
+
+def build(graph: Graph, lineage: Lineage, *, allow_overlap: bool = False) -> Plan:
+    """Raises a Problem. Whether the products exist is for the caller to check."""
+    nodes = _listed(graph, graph.nodes, lineage) if graph.nodes else _selected(graph, lineage)
+    if (edges := sum(len(node.after) for node in nodes)) > limits.EDGES:
+        raise Invalid("TooLarge", f"The graph has {edges:,} edges; the limit is {limits.EDGES:,}. Split it.")
+    return Plan.model_validate(
+        {"nodes": nodes, "static": bool(graph.nodes), "allow_overlap": allow_overlap, **_settings(graph)}
+    )
+
+
+def _selected(graph: Graph, lineage: Lineage) -> tuple[PlanNode, ...]:
+    select, exclude = graph.select or (), graph.exclude or ()
+    try:
+        for selector in (*select, *exclude):
+            selectors.check(selector)
+        chosen = selectors.select(lineage, select, exclude)
+    except ValueError as error:
+        raise Invalid("InvalidSelector", str(error)) from None
+    if unknown := selectors.unknown_names(lineage, select):
+        raise _not_applied(unknown)
+    if not chosen:
+        raise Absent("NoJobs", "The selection matches no Job. Try it with: headrace ls --select")
+    if len(chosen) > limits.NODES:
+        raise Invalid("TooLarge", f"The selection has {len(chosen):,} Jobs; the limit is {limits.NODES:,}. Split it.")
+    try:
+        index = {name: position for position, name in enumerate(lineage.ordered(chosen))}
+    except ValueError as error:
+        raise Invalid("Cycle", str(error)) from None
+    edges = lineage.edges_within(chosen)
+    policy = graph.on_failure or "Stop"
+    return tuple(
+        PlanNode(name=name, after=tuple(sorted(index[up] for up in edges[name])), mode=graph.mode, on_failure=policy)
+        for name in index
+    )
+
+
+def _listed(graph: Graph, nodes: tuple[Node, ...], lineage: Lineage) -> tuple[PlanNode, ...]:
+    by_name: dict[str, Node] = {}
+    for node in nodes:
+        if by_name.setdefault(node.name, node) is not node:
+            raise Invalid("InvalidNodes", f"The node {node.name} is listed twice.")
+    for node in nodes:
+        for other in node.after:
+            if other not in by_name:
+                raise Invalid("InvalidNodes", f"The node {node.name} comes after {other}, which is not in nodes.")
+    if sum(node.product is not None for node in nodes) > limits.PRODUCT_NODES:
+        raise Invalid("TooLarge", f"At most {limits.PRODUCT_NODES} nodes may be products.")
+    order = in_order({name: node.after for name, node in by_name.items()}, "nodes")
+    if unknown := [node.job for node in nodes if node.job and node.job not in lineage]:
+        raise _not_applied(unknown)
+    index = {name: position for position, name in enumerate(order)}
+    return tuple(
+        PlanNode(
+            name=node.name,
+            after=tuple(sorted({index[other] for other in node.after})),
+            product=overrides(node) if node.product else None,
+            mode=node.mode or graph.mode,
+            on_failure=node.on_failure or graph.on_failure or "Stop",
+            retry=node.retry,
+        )
+        for node in map(by_name.__getitem__, order)
+    )
+
+
+def overrides(consumer: ProductSettings) -> ProductSettings:
+    return ProductSettings(**{field: getattr(consumer, field) for field in ProductSettings.model_fields})
+
+
+def _not_applied(jobs: list[str]) -> Absent:
+    more = f" and {len(jobs) - 10:,} more" if len(jobs) > 10 else ""
+    return Absent("MissingJob", f"There is no Job named {', '.join(jobs[:10])}{more}. Apply it, or correct the name.")

@@ -1,0 +1,190 @@
+"""The Pod of one attempt, and the ConfigMap with its files."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from headrace.api import labels, limits
+from headrace.api.base import Json
+from headrace.api.builtin import MAIN
+from headrace.api.jobrun import JobRun
+from headrace.api.project import Storage
+from headrace.api.time import duration
+from headrace.core import names
+from headrace.core.problem import Invalid
+from headrace.core.resolve import ResolvedStep
+
+ASSETS_PATH = "/data/in"
+_OUTPUT_PATH = "/data/out"
+_INPUTS_PATH = "/data/inputs"
+_RUN_PATH = "/data/run"
+_INPUTS_FILE = "inputs.json"
+_INPUTS_ANNOTATION = f"internal.{labels.GROUP}/inputs"
+_ANNOTATION_BYTES = 64_000
+_CLAIM = "pvc://"
+_CONTAINER_FIELDS = (
+    "image",
+    "command",
+    "args",
+    "envFrom",
+    "resources",
+    "securityContext",
+    "workingDir",
+    "imagePullPolicy",
+)
+
+# Product or upstream Job -> Job -> its runs, newest first.
+Inputs = Mapping[str, Mapping[str, Sequence[JobRun]]]
+
+
+def output_uri(storage: Storage, run: JobRun, step: str, attempt: int) -> str:
+    """A place of that attempt's own, so that what a failed attempt wrote is never handed on."""
+    root = f"{_CLAIM}{storage.claim_name}" if storage.claim_name else (storage.uri or "").rstrip("/")
+    return f"{root}/{run.namespace}/{run.subject}/{run.name}-{run.uid[:8]}/{step}-{attempt}"
+
+
+class _Mounts:
+    def __init__(self) -> None:
+        self.volumes: dict[str, Json] = {}
+        self.mounts: dict[str, Json] = {}
+
+    def add(self, name: str, source: Json, path: str, **options: object) -> None:
+        self.volumes[name] = {"name": name, **source}
+        self.mounts[path] = {"name": name, "mountPath": path, **options}
+
+    def reach(self, uri: str, *, write: bool = False) -> str:
+        """How the pod addresses an output: a folder that is mounted for it, or the URI itself."""
+        if not uri.startswith(_CLAIM):
+            return uri
+        claim, _, folder = uri.removeprefix(_CLAIM).partition("/")
+        path = _OUTPUT_PATH if write else f"{_INPUTS_PATH}/{folder.partition('/')[2]}"
+        source = {"persistentVolumeClaim": {"claimName": claim}}
+        self.add(f"headrace-storage-{names.digest(claim, 8)}", source, path, subPath=folder, readOnly=not write)
+        return path
+
+
+@dataclass(frozen=True)
+class Attempt:
+    run: JobRun
+    step: ResolvedStep
+    number: int
+    variables: Mapping[str, str]
+    files: Mapping[str, str]
+    inputs: Inputs
+    storage: Storage | None
+
+
+def manifests(attempt: Attempt) -> tuple[Json, Json | None]:
+    """The Pod and, if it needs one, the ConfigMap. Raises Invalid if the files do not fit."""
+    run, step = attempt.run, attempt.step
+    mounts, variables = _Mounts(), dict(attempt.variables)
+    files_name = names.step_files(run.name, run.uid, step.name)
+    paths = {f"asset-{index}": path for index, path in enumerate(sorted(attempt.files))}
+    data = {key: attempt.files[path] for key, path in paths.items()}
+    annotations: dict[str, str] = {}
+
+    def from_files(items: Mapping[str, str]) -> Json:
+        listed = [{"key": key, "path": path} for key, path in items.items()]
+        return {"configMap": {"name": files_name, "items": listed, "defaultMode": 0o555}}
+
+    if paths:
+        mounts.add("headrace-assets", from_files(paths), ASSETS_PATH, readOnly=True)
+    if attempt.storage:
+        uri = output_uri(attempt.storage, run, step.name, attempt.number)
+        variables["OUTPUT_URI"] = mounts.reach(uri, write=True)
+    if step.when == "Post" and run.status.output:
+        variables["TASK_OUTPUT_URI"] = mounts.reach(run.status.output)
+    if attempt.inputs:
+        text = _inputs_json(attempt.inputs, mounts)
+        variables["INPUTS_FILE"] = f"{_RUN_PATH}/{_INPUTS_FILE}"
+        if len(text) <= _ANNOTATION_BYTES:  # which saves creating a ConfigMap
+            annotations[_INPUTS_ANNOTATION] = text
+            field = {"fieldPath": f"metadata.annotations['{_INPUTS_ANNOTATION}']"}
+            source = {"downwardAPI": {"items": [{"path": _INPUTS_FILE, "fieldRef": field}]}}
+        else:
+            data[_INPUTS_FILE] = text
+            source = from_files({_INPUTS_FILE: _INPUTS_FILE})
+        mounts.add("headrace-run", source, _RUN_PATH, readOnly=True)
+    if (size := sum(len(text.encode()) for text in data.values())) > limits.ASSET_BYTES:
+        raise Invalid(
+            "TooLarge",
+            f"The rendered assets and the inputs have {size:,} bytes; the limit is {limits.ASSET_BYTES:,}. "
+            "Ask for fewer partitions.",
+        )
+
+    own = {key: value for key in (labels.DAG, labels.DAG_RUN) if (value := run.metadata.labels.get(key))}
+    own |= {labels.JOB: run.subject or "", labels.JOB_RUN: run.name, labels.STEP: step.name}
+    meta = {"namespace": run.namespace, "ownerReferences": [run.as_owner()]}
+    settings = step.pod.to_json() if step.pod else {}
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            **meta,
+            "name": names.pod(run.name, run.uid, step.name, attempt.number),
+            "labels": {**settings.pop("labels", {}), **own, labels.MANAGED: "true"},
+            "annotations": {
+                "kubectl.kubernetes.io/default-container": MAIN,
+                **settings.pop("annotations", {}),
+                **annotations,
+            },
+            "finalizers": [labels.FINALIZER],
+        },
+        "spec": _spec(step, settings, variables, mounts),
+    }
+    if not data:
+        return pod, None
+    meta = {**meta, "name": files_name, "labels": own}
+    return pod, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": meta, "immutable": True, "data": data}
+
+
+def _inputs_json(inputs: Inputs, mounts: _Mounts) -> str:
+    def partition(run: JobRun) -> Json:
+        status = run.status
+        return {
+            "run": run.name,
+            "window": status.window.to_json() if status.window else None,
+            "uri": mounts.reach(status.output) if status.output else None,
+            "result": status.result.to_json() if status.result else {},
+        }
+
+    return json.dumps(
+        {name: {job: [partition(run) for run in runs] for job, runs in jobs.items()} for name, jobs in inputs.items()}
+    )
+
+
+def _spec(step: ResolvedStep, settings: Json, variables: Mapping[str, str], mounts: _Mounts) -> Json:
+    written = step.to_json()
+    named = {variable.name for variable in step.env or ()}
+    main = {
+        "name": MAIN,
+        **{field: written[field] for field in _CONTAINER_FIELDS if field in written},
+        # The kubelet reads $(NAME) and $$ in a value, so every $ is doubled to arrive as written.
+        "env": [
+            *(
+                {"name": name, "value": value.replace("$", "$$")}
+                for name, value in variables.items()
+                if name not in named
+            ),
+            *written.get("env", ()),
+        ],
+        "volumeMounts": [*written.get("volumeMounts", ()), *mounts.mounts.values()],
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+    init = [
+        {"terminationMessagePolicy": "FallbackToLogsOnError", **each} for each in settings.pop("initContainers", ())
+    ]
+    sidecars = [{**each, "restartPolicy": "Always"} for each in settings.pop("sidecars", ())]
+    spec = {
+        **settings,
+        "restartPolicy": "Never",
+        "enableServiceLinks": False,
+        "initContainers": [*init, *sidecars],
+        "containers": [main],
+        "volumes": [*settings.get("volumes", ()), *mounts.volumes.values()],
+    }
+    if "serviceAccountName" not in settings:
+        spec["automountServiceAccountToken"] = False
+    if step.timeout:
+        spec["activeDeadlineSeconds"] = max(1, min(int(duration(step.timeout).total_seconds()), 2**31 - 1))
+    return spec

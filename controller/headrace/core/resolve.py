@@ -1,0 +1,228 @@
+"""A Job with everything that it inherits filled in: project < plugin < Job < step."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from pydantic import Field
+
+from headrace.api import labels, limits
+from headrace.api.base import Json, Model
+from headrace.api.builtin import ConfigMap
+from headrace.api.definition import Mode
+from headrace.api.job import Assets, DataTest, Dependency, Job, Param
+from headrace.api.plugin import Plugin
+from headrace.api.project import ProjectSpec, Storage
+from headrace.api.step import Container, Hook, Retry, Step
+from headrace.api.time import WindowRule
+from headrace.core import names, params
+from headrace.core.problem import Absent, Invalid
+from headrace.core.ready import in_order
+
+TASK = "task"
+MACROS = (
+    *("DSTART", "DEND", "EXECUTION_TIME", "SCHEDULED_TIME", "TIME_ZONE"),
+    *("JOB_NAME", "JOB_DESTINATION", "RUN_ID", "RUN_MODE", "RUN_ACTION"),
+)
+_RESERVED = frozenset({*MACROS, "OUTPUT_URI", "TASK_OUTPUT_URI", "INPUTS_FILE", "JOB_TESTS"})
+_MERGE_KEYS = {
+    **dict.fromkeys(("env", "volumes", "initContainers", "sidecars", "imagePullSecrets"), "name"),
+    "volumeMounts": "mountPath",
+}
+_WHOLE = frozenset({"retry", "affinity"})  # half of one of these, over half of another, would mean neither
+_INHERITED = frozenset(Container.model_fields)
+
+
+class ResolvedStep(Container):
+    name: str
+    when: Literal["Pre", "Task", "Post", "Fail"]
+    after: tuple[int, ...] = ()  # indexes into the Job's steps
+    actions: tuple[str, ...] = ()
+
+
+class ResolvedJob(Model):
+    """All that a run needs, and nothing that only describes or schedules. A JobRun freezes it when admitted."""
+
+    name: str
+    steps: tuple[ResolvedStep, ...]  # each after those that it follows
+    destination: str | None = None
+    mode: Mode = "Incremental"
+    window: WindowRule | None = None
+    depends_on: tuple[Dependency, ...] = ()
+    infer: bool = True
+    engine: str = "Go"
+    dialect: str | None = None
+    files: dict[str, str] = Field(default_factory=dict)
+    project_config: dict[str, str] = Field(default_factory=dict)
+    params: tuple[Param, ...] = ()
+    tests: tuple[DataTest, ...] = ()
+    storage: Storage | None = None
+    project_retry: Retry | None = None  # kept apart, since a Dag's retry comes before it
+
+    @cached_property
+    def revision(self) -> str:
+        return names.digest(self.to_json())
+
+    @property
+    def task(self) -> ResolvedStep:
+        return self.step(TASK)
+
+    def step(self, name: str) -> ResolvedStep:
+        return next(step for step in self.steps if step.name == name)
+
+
+def resolve(
+    job: Job, project: ProjectSpec, plugins: Mapping[str, Plugin | None], config_maps: Mapping[str, ConfigMap | None]
+) -> ResolvedJob:
+    """Raises a Problem."""
+    spec = job.spec
+    params.check(spec.params)
+    _check_names("param", [param.name for param in spec.params])
+    written: dict[str, Step] = {TASK: spec.task, **{hook.name: hook for hook in spec.hooks}}
+    after = _step_edges(spec.hooks)
+    order = in_order(after, "hooks")
+    files = _files(spec.assets, config_maps)
+    steps = tuple(
+        _step(name, written[name], job, project, plugins, sorted(map(order.index, after[name]))) for name in order
+    )
+    return ResolvedJob(
+        name=job.name,
+        steps=steps,
+        destination=spec.destination,
+        mode=spec.mode,
+        window=spec.window,
+        depends_on=spec.depends_on,
+        infer=spec.infer_dependencies,
+        engine=spec.assets.engine,
+        dialect=spec.assets.dialect,
+        files=files,
+        project_config=project.config or {},
+        params=spec.params,
+        tests=spec.tests,
+        storage=project.storage,
+        project_retry=project.retry,
+    )
+
+
+def _step_edges(hooks: tuple[Hook, ...]) -> dict[str, Any]:
+    stage = {hook.name: hook.when for hook in hooks}
+    after: dict[str, Any] = {TASK: [hook.name for hook in hooks if hook.when == "Pre"]}
+    for hook in hooks:
+        for other in hook.after:
+            if hook.when != "Fail" and stage[other] not in ("Pre", hook.when):
+                raise Invalid(
+                    "InvalidHook",
+                    f"The {hook.when} hook {hook.name} cannot come after the {stage[other]} hook {other}.",
+                )
+        peers = [other for other in dict.fromkeys(hook.after) if stage[other] == hook.when]
+        after[hook.name] = [*peers, TASK] if hook.when == "Post" else peers
+    return after
+
+
+def _step(
+    name: str, step: Step, job: Job, project: ProjectSpec, plugins: Mapping[str, Plugin | None], after: list[int]
+) -> ResolvedStep:
+    plugin = plugins[step.uses] if step.uses else None
+    if step.uses and plugin is None:
+        raise Absent(
+            "MissingPlugin",
+            f"Step {name} uses the Plugin {step.uses}, which is neither in this namespace nor in the operator's.",
+        )
+    merged: Json = {}
+    for layer in (
+        _layer(project, _INHERITED - {"config", "retry"}),
+        _layer(plugin.spec, _INHERITED) if plugin else {},
+        _layer(job.spec, _INHERITED),
+        _layer(step, _INHERITED),
+    ):
+        merged = _merge(_without_shadowed(merged, layer), layer)
+    resolved = ResolvedStep.model_validate(
+        {
+            **merged,
+            "name": name,
+            "when": step.when if isinstance(step, Hook) else "Task",
+            "after": after,
+            "actions": plugin.spec.actions if plugin else (),
+        }
+    )
+    keys = [*(resolved.config or ()), *(variable.name for variable in resolved.env or ())]
+    _check_names(f"variable of step {name}", keys)
+    if plugin and not resolved.env_from:
+        known = {*keys, *(param.name for param in job.spec.params)}
+        if lacking := [key for key in plugin.spec.required if key not in known]:
+            raise Invalid(
+                "MissingConfig", f"Step {name} uses {plugin.name}, which needs {', '.join(lacking)} in config or env."
+            )
+    return resolved
+
+
+def _layer(model: Model, fields: frozenset[str]) -> Json:
+    return model.model_dump(mode="json", by_alias=True, exclude_none=True, include=set(fields))
+
+
+def _without_shadowed(farther: Json, nearer: Json) -> Json:
+    """config and env both become variables, so a nearer one of either hides a farther one of the other."""
+    config, env = nearer.get("config", {}), {variable["name"] for variable in nearer.get("env", ())}
+    kept = dict(farther)
+    if "env" in kept:
+        kept["env"] = [variable for variable in kept["env"] if variable["name"] not in config]
+    if "config" in kept:
+        kept["config"] = {key: value for key, value in kept["config"].items() if key not in env}
+    return kept
+
+
+def _merge(farther: Json, nearer: Json) -> Json:
+    merged = dict(farther)
+    for field, value in nearer.items():
+        old = merged.get(field)
+        if isinstance(old, dict) and isinstance(value, dict) and field not in _WHOLE:
+            value = _merge(old, value)
+        elif isinstance(old, list) and field in _MERGE_KEYS:
+            value = list({str(item.get(_MERGE_KEYS[field])): item for item in (*old, *value)}.values())
+        elif isinstance(old, list) and field == "tolerations":
+            value = [*old, *(item for item in value if item not in old)]
+        merged[field] = value
+    return merged
+
+
+def _check_names(what: str, variables: list[str]) -> None:
+    for name in variables:
+        if name in _RESERVED:
+            raise Invalid("ReservedName", f"{name} cannot be a {what}: Headrace sets it. Choose another name.")
+
+
+def _files(assets: Assets, config_maps: Mapping[str, ConfigMap | None]) -> dict[str, str]:
+    entries = list((assets.files or {}).items())
+    for source in assets.config_maps:
+        config_map = config_maps[source.name]
+        if config_map is None:
+            raise Absent(
+                "MissingAssets", f"The ConfigMap {source.name} does not exist, or lacks the label {labels.ASSETS}."
+            )
+        keys = [*config_map.data, *config_map.binary_data]
+        for key, path in (
+            [(item.key, item.path) for item in source.items] if source.items else zip(keys, keys, strict=True)
+        ):
+            if key in config_map.binary_data:
+                raise Invalid("InvalidAssets", f"{key} in the ConfigMap {source.name} is not UTF-8 text. Save it so.")
+            if key not in config_map.data:
+                raise Absent("MissingAssets", f"The ConfigMap {source.name} has no key {key}.")
+            entries.append((f"{source.path}/{path}" if source.path else path, config_map.data[key]))
+    files: dict[str, str] = {}
+    for written, text in entries:
+        file = PurePosixPath(written)
+        if file.is_absolute() or not file.parts or any(part.startswith("..") for part in file.parts):
+            raise Invalid("InvalidAssets", f"The asset path {written!r} must be relative, and stay inside its folder.")
+        if str(file) in files:
+            raise Invalid("InvalidAssets", f"The asset {file} is given twice. Rename one, or give it a path.")
+        files[str(file)] = text
+    if len(files) > limits.ASSET_FILES:
+        raise Invalid("TooLarge", f"The Job has {len(files):,} asset files; the limit is {limits.ASSET_FILES}.")
+    for name in files:
+        for folder in map(str, PurePosixPath(name).parents):
+            if folder in files:
+                raise Invalid("InvalidAssets", f"The asset {folder} is both a file and the folder of {name}.")
+    if (size := sum(len(text.encode()) for text in files.values())) > limits.ASSET_BYTES:
+        raise Invalid("TooLarge", f"The assets have {size:,} bytes; the limit is {limits.ASSET_BYTES:,}.")
+    return files

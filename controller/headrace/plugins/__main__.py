@@ -1,0 +1,84 @@
+"""Runs one plugin, and turns whatever stops it into a last log line that status can show.
+
+A plugin is imported only when it is asked for, so each needs only its own extra and starts quickly.
+"""
+
+import importlib
+import os
+import signal
+import sys
+import traceback
+
+from headrace.plugins import redact, report
+from headrace.plugins.errors import DataTestsFailed, TaskError
+from headrace.plugins.step import Step
+
+_ACTIONS = {
+    "sql": ("Run", "Preview", "Drop"),
+    "load": ("Run", "Preview", "Drop"),
+    "python": ("Run", "Drop"),
+    "email": ("Run", "Preview"),
+    "tableau": ("Run",),
+    "audit": ("Run",),
+    "http": ("Run",),
+    "kafka": ("Run", "Preview"),
+}
+_EXTRAS = {
+    "duckdb": "duckdb",
+    "psycopg": "postgres",
+    "sqlalchemy": "sqlalchemy",
+    "pyarrow": "arrow",
+    "pandas": "pandas",
+    "confluent_kafka": "kafka",
+    "xlsxwriter": "email",
+    "requests": "http",
+    "tableauserverclient": "tableau",
+}
+
+
+def main(arguments: list[str]) -> int:
+    if len(arguments) != 1 or arguments[0] not in _ACTIONS:
+        print(f"Usage: python -m headrace.plugins {'|'.join(_ACTIONS)}", file=sys.stderr)
+        return 2
+    name = arguments[0]
+    redact.install(os.environ)
+    signal.signal(signal.SIGTERM, _stop)
+    try:
+        step = Step.from_environment()
+        if step.action not in _ACTIONS[name]:
+            raise TaskError(f"The {name} plugin has no action {step.action}; it has {', '.join(_ACTIONS[name])}.")
+        result = importlib.import_module(f"headrace.plugins.{name}").run(step)
+        if result is not None:
+            report.write(result)
+    except DataTestsFailed as error:
+        report.write(report.Result(tests=error.tests))
+        return _fail(str(error))
+    except Exception as error:
+        report.clear()
+        return _fail(_explain(error))
+    return 0
+
+
+def _stop(number: int, _frame: object) -> None:
+    # Process 1 of a container ignores a signal that has no handler. Unwinding also rolls the warehouse back.
+    raise SystemExit(128 + number)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, TaskError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError) and error.name in _EXTRAS:
+        return (
+            f"{error.name} is not in this image. Use the task image, or add Headrace's `{_EXTRAS[error.name]}` extra."
+        )
+    traceback.print_exception(error)
+    return f"{type(error).__name__}: {error}"
+
+
+def _fail(message: str) -> int:
+    print("Error:", " ".join(message.split())[:1500], file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

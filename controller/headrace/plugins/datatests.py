@@ -1,0 +1,106 @@
+"""A Job's data tests. Each is a query for the rows that break it, run on `this`: the table as it is about to be."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from headrace.plugins import statements
+from headrace.plugins.errors import DataTestsFailed, TaskError
+from headrace.plugins.report import plain, to_json
+from headrace.plugins.step import Step
+from headrace.plugins.warehouse.base import PARAMETER, Table, Warehouse, find_column
+
+_EXAMPLES = 3
+
+
+class Subject(NamedTuple):
+    table: Table
+    columns: Sequence[str]
+    query: str  # selects its rows
+
+
+class _Check(NamedTuple):
+    query: str
+    failure: str  # what each of its rows is
+    values: Sequence[str] = ()
+
+
+def check(step: Step, warehouse: Warehouse, subject: Subject, consequence: str = "") -> list[dict[str, Any]]:
+    """Run every test, so that one run shows all that is wrong; then raise if one of severity Error failed."""
+    results, errors = [], []
+    for test in json.loads(step.get("JOB_TESTS", "[]")):
+        try:
+            result = _run(test, warehouse, subject)
+        except warehouse.errors as error:
+            raise TaskError(
+                f"The test {test['name']} cannot run. {warehouse.name} says: {warehouse.explain(error)}"
+            ) from error
+        results.append(result)
+        if not result["passed"] and test.get("severity", "Error") == "Error":
+            errors.append(f"{test['name']} ({result['message']})")
+    if errors:
+        raise DataTestsFailed(f"Data tests failed: {'; '.join(errors)}. {consequence}".strip(), results)
+    return results
+
+
+def _run(test: dict[str, Any], warehouse: Warehouse, subject: Subject) -> dict[str, Any]:
+    name = test["name"]
+    query, failure, values = _build(test, warehouse, subject)
+    prefix = f"WITH this AS {statements.subquery(subject.query)}"
+    local = statements.without_schema(query, subject.table, warehouse.dialect) if "sql" in test else query
+    if "sql" in test and subject.table.name.lower() != "this":
+        prefix += f", {warehouse.quote(subject.table.name)} AS (SELECT * FROM this)"
+    source = f"{statements.subquery(local)} failures"
+    failures = int(warehouse.first(f"{prefix} SELECT count(*) FROM {source}", values)[0])
+    if not failures:
+        print(f"Test {name} passed.")
+        return {"name": name, "passed": True, "failures": 0}
+    message = f"{failures:,} {failure.replace('(s)', '' if failures == 1 else 's')}"
+    columns, rows = warehouse.select(f"{prefix} SELECT * FROM {source} LIMIT {_EXAMPLES}", values)
+    print(f"Test {name} failed ({test.get('severity', 'Error')}): {message}, such as:")
+    for row in rows:
+        print("  ", to_json(plain(dict(zip(columns, row, strict=True))))[:200])
+    return {"name": name, "passed": False, "failures": failures, "message": message[:200]}
+
+
+def _build(test: dict[str, Any], warehouse: Warehouse, subject: Subject) -> _Check:
+    def column(name: str) -> str:
+        return warehouse.quote(find_column(name, subject.columns, f"The test {test['name']}"))
+
+    if names := test.get("notNull"):
+        condition = " OR ".join(f"{column(name)} IS NULL" for name in names)
+        return _Check(f"SELECT * FROM this WHERE {condition}", f"row(s) with no {' or '.join(names)}")
+    if names := test.get("unique"):
+        key = ", ".join(map(column, names))
+        present = " OR ".join(f"{column(name)} IS NOT NULL" for name in names)
+        return _Check(
+            f"SELECT {key}, count(*) AS times FROM this WHERE {present} GROUP BY {key} HAVING count(*) > 1",
+            f"repeated value(s) of {', '.join(names)}",
+        )
+    if accepted := test.get("acceptedValues"):
+        value, values = column(accepted["column"]), [str(text) for text in accepted["values"]]
+        marks = ", ".join(PARAMETER for _ in values)
+        return _Check(
+            f"SELECT {value} FROM this WHERE {value} NOT IN ({marks})",
+            f"row(s) whose {accepted['column']} is not an accepted value",
+            values,
+        )
+    if link := test.get("relationship"):
+        value, parent = column(link["column"]), Table.parse(link["to"])
+        is_self = parent == subject.table
+        columns = subject.columns if is_self else list(warehouse.columns(parent))
+        if not columns:
+            raise TaskError(
+                f"The test {test['name']} needs the table {parent}. Add the Job that builds it to dependsOn."
+            )
+        field = warehouse.quote(find_column(link["field"], columns, f"The test {test['name']}"))
+        source = "this" if is_self else warehouse.table(parent)
+        return _Check(
+            f"SELECT child.{value} FROM this child WHERE child.{value} IS NOT NULL AND NOT EXISTS "
+            f"(SELECT 1 FROM {source} parent WHERE parent.{field} = child.{value})",
+            f"row(s) whose {link['column']} is not in {parent}",
+        )
+    queries = statements.split(test.get("sql", ""), warehouse.dialect)
+    if len(queries) > 1:
+        raise TaskError(f"The test {test['name']} has {len(queries)} statements. Write one SELECT of the failing rows.")
+    return _Check(queries[0], "row(s) returned")

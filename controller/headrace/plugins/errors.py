@@ -1,0 +1,15 @@
+"""The failures that a plugin expects, and so reports as one line with no traceback."""
+
+from typing import Any
+
+
+class TaskError(Exception):
+    """The step cannot go on. The message names the cause and the way out."""
+
+
+class DataTestsFailed(TaskError):
+    """A test of severity Error failed: the one failure that still has a result to report."""
+
+    def __init__(self, message: str, tests: list[dict[str, Any]]) -> None:
+        super().__init__(message)
+        self.tests = tests

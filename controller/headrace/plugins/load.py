@@ -1,0 +1,104 @@
+"""The `load` task: files, or a query on another database, become the Job's destination, a batch at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from headrace.plugins import csvfile, methods, publish, report, sql, statements, storage
+from headrace.plugins.errors import TaskError
+from headrace.plugins.report import Result
+from headrace.plugins.step import Step
+from headrace.plugins.storage import File
+from headrace.plugins.warehouse import Table, Warehouse, connect
+
+_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+
+
+def run(step: Step) -> Result | None:
+    if step.action == "Drop":
+        return publish.drop(step)
+    if bool(step.get("SOURCE")) == bool(step.get("SOURCE_URL")):
+        raise TaskError("Set either SOURCE, to files such as orders.csv, or SOURCE_URL, to another database's URL.")
+    if step.action == "Preview":
+        _preview(step)
+        return None
+    method = methods.choose(step, step.get("SOURCE") or step.query())
+    with connect(step, bulk=True) as warehouse:
+
+        def fill(stage: Table) -> None:
+            with _source(
+                step, None if method.rebuilds else _schema(warehouse, Table.parse(step.destination))
+            ) as batches:
+                warehouse.create_from(stage, batches)
+            if step.get("TIME_COLUMN"):
+                _keep_window(step, warehouse, stage)
+
+        return publish.publish(step, warehouse, method, fill)
+
+
+def _schema(warehouse: Warehouse, table: Table) -> pa.Schema | None:
+    """The types that earlier loads gave the columns; one day's file may not show them, if a column is empty."""
+    if not warehouse.columns(table) or not warehouse.transactional_ddl:
+        return None
+    return warehouse.batches(f"SELECT * FROM {warehouse.table(table)} WHERE 1 = 0").read_all().schema
+
+
+@contextmanager
+def _source(step: Step, usual: pa.Schema | None) -> Iterator[pa.RecordBatchReader]:
+    if step.get("SOURCE"):
+        yield read_files(step, _files(step), usual)
+        return
+    if step.get("SOURCE_URL") == step.get("WAREHOUSE_URL"):
+        raise TaskError("SOURCE_URL is the warehouse itself. Use the sql plugin for that.")
+    with connect(step, "SOURCE_URL", read_only=True, bulk=True) as source, source.rehearsal():
+        yield source.batches(statements.prepare(source, step.query()))
+
+
+def _files(step: Step) -> list[File]:
+    source = step.get("SOURCE")
+    if source.startswith("input:"):
+        name, _, job = source.removeprefix("input:").partition("/")
+        return storage.input_files(step, name or None, job or None)
+    if files := storage.find(step, source):
+        return files
+    assets = (
+        ""
+        if source.startswith("/") or "://" in source
+        else f" The assets are: {', '.join(step.asset_names()) or 'none'}."
+    )
+    raise TaskError(f"SOURCE is {source}, and there is no such file.{assets}")
+
+
+def read_files(step: Step, files: list[File], usual: pa.Schema | None = None) -> pa.RecordBatchReader:
+    for file in files:
+        if file.extension in _SPREADSHEETS:
+            raise TaskError(f"{file.name} is a spreadsheet. Save it as CSV, or read it with the python plugin.")
+    formats = {"parquet" if file.extension in (".parquet", ".pq") else "csv" for file in files}
+    if step.get("FORMAT"):
+        formats = {step.choice("FORMAT", "csv", "parquet")}
+    if len(formats) > 1:
+        raise TaskError("Some of the files are Parquet and some are not. Choose with a pattern, such as *.parquet.")
+    return storage.read_parquet(files) if formats == {"parquet"} else csvfile.read(step, files, usual)
+
+
+def _keep_window(step: Step, warehouse: Warehouse, stage: Table) -> None:
+    """A source often holds all of history, and a run loads its own part."""
+    name, source = methods.time_column(step, warehouse, stage), warehouse.table(stage)
+    if count := warehouse.count(source, f"{warehouse.instant(warehouse.quote(name))} IS NULL"):
+        raise TaskError(
+            f"{count:,} rows have no {name}, so no window would load them. Fill it in, or load without TIME_COLUMN."
+        )
+    outside = f"NOT ({warehouse.within(name, step.window, from_start=step.is_full)})"
+    if count := warehouse.count(source, outside):
+        warehouse.execute(f"DELETE FROM {source} WHERE {outside}")
+        print(f"Left out {count:,} rows whose {name} is outside the window {step.window}.")
+
+
+def _preview(step: Step) -> None:
+    if step.get("SOURCE_URL"):
+        sql.preview(step, step.query(), "SOURCE_URL")
+        return
+    batches = read_files(step, _files(step))
+    heads = (batch.slice(0, report.PREVIEW_ROWS).to_pylist() for batch in batches)
+    report.preview(batches.schema.names, (list(row.values()) for head in heads for row in head))

@@ -1,0 +1,113 @@
+"""What the operator gives a pod (env and assets), read in one place so that every plugin words its errors alike."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from headrace.plugins.errors import TaskError
+
+
+class Window(NamedTuple):
+    """Half-open: `start <= t < end`."""
+
+    start: datetime
+    end: datetime
+
+    def __str__(self) -> str:
+        return f"{self.start.isoformat()} to {self.end.isoformat()}"
+
+
+@dataclass(frozen=True)
+class Step:
+    env: Mapping[str, str]
+
+    @classmethod
+    def from_environment(cls) -> "Step":
+        return cls(os.environ)
+
+    def get(self, key: str, default: str = "") -> str:
+        # A Secret made from a file usually ends in a newline.
+        return self.env.get(key, "").strip() or default
+
+    def require(self, key: str, what: str) -> str:
+        if value := self.get(key):
+            return value
+        raise TaskError(f"{key} is not set. Set it to {what}.")
+
+    def choice(self, key: str, *choices: str) -> str:
+        """One of `choices`, in any case; the first is the default."""
+        value = self.get(key, choices[0])
+        if value.lower() not in choices:
+            raise TaskError(f"{key} is {value!r}. Set it to one of: {', '.join(choices)}.")
+        return value.lower()
+
+    def flag(self, key: str, *, default: bool) -> bool:
+        return self.choice(key, *(("true", "false") if default else ("false", "true"))) == "true"
+
+    def count(self, key: str, default: int) -> int:
+        value = self.get(key, str(default))
+        if not (value.isascii() and value.isdigit()):
+            raise TaskError(f"{key} is {value!r}. Set it to a whole number, such as {default}.")
+        return int(value)
+
+    def names(self, key: str) -> list[str]:
+        """A list separated by commas or lines."""
+        return [name.strip() for name in self.get(key).replace("\n", ",").split(",") if name.strip()]
+
+    @property
+    def action(self) -> str:
+        return self.get("RUN_ACTION", "Run")
+
+    @property
+    def is_full(self) -> bool:
+        return self.get("RUN_MODE") == "Full"
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.get("TIME_ZONE", "UTC"))
+
+    @property
+    def window(self) -> Window:
+        start, end = (datetime.fromisoformat(self.require(key, "an RFC 3339 time")) for key in ("DSTART", "DEND"))
+        return Window(
+            start if start.tzinfo else start.replace(tzinfo=UTC), end if end.tzinfo else end.replace(tzinfo=UTC)
+        )
+
+    @property
+    def destination(self) -> str:
+        if value := self.get("JOB_DESTINATION"):
+            return value
+        raise TaskError("The Job has no destination. Set spec.destination to its table, such as sales.daily_orders.")
+
+    @property
+    def assets(self) -> Path:
+        return Path(self.get("HEADRACE_ASSETS_DIR", "/data/in"))
+
+    def asset_names(self) -> list[str]:
+        """The assets' paths, without the `..data` entries of a ConfigMap volume."""
+        names: list[str] = []
+        for folder, folders, files in os.walk(self.assets, followlinks=True):
+            folders[:] = [name for name in folders if not name.startswith("..")]
+            names += [str(Path(folder, name).relative_to(self.assets)) for name in files]
+        return sorted(names)
+
+    def asset(self, key: str, usual: str) -> Path:
+        """The asset that the setting `key` names; else `usual`; else the only one with its extension."""
+        names = self.asset_names()
+        name = self.get(key, usual)
+        if name not in names:
+            alike = [other for other in names if Path(other).suffix == Path(usual).suffix]
+            if self.get(key) or len(alike) != 1:
+                raise TaskError(
+                    f"There is no asset {name}; the Job has {', '.join(names) or 'none'}. "
+                    f"Add it to spec.assets, or name another in {key}."
+                )
+            name = alike[0]
+        return self.assets / name
+
+    def query(self) -> str:
+        return self.asset("QUERY_FILE", "query.sql").read_text(encoding="utf-8-sig")

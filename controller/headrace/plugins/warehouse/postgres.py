@@ -1,0 +1,112 @@
+"""PostgreSQL through psycopg: COPY going in, server-side cursors coming out, advisory locks between runs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from headrace.plugins.errors import TaskError
+from headrace.plugins.warehouse.base import BATCH_ROWS, PARAMETER, Rows, Table, Warehouse, number_parameters
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_LONGEST_NAME = 63
+
+
+class Postgres(Warehouse):
+    name = "PostgreSQL"
+    dialect = "postgres"
+    errors = (psycopg.Error,)
+
+    def __init__(self, location: str, zone: ZoneInfo, *, read_only: bool) -> None:
+        if re.search(r"@.*@|/.*@", location.partition("?")[0]):
+            raise TaskError("The PostgreSQL URL has @ or / in its user or password. Write them as %40 and %2F.")
+        try:
+            options: dict[str, Any] = {"connect_timeout": 30, "application_name": "headrace", "client_encoding": "utf8"}
+            options |= conninfo_to_dict(f"postgresql://{location}")
+            self._connection = psycopg.connect(cursor_factory=psycopg.RawCursor, prepare_threshold=None, **options)
+        except psycopg.Error as error:
+            raise TaskError(f"Cannot connect to PostgreSQL: {error}") from error
+        self._connection.server_cursor_factory = psycopg.RawServerCursor
+        self._connection.read_only = read_only
+        self._cursors = count()
+        self.execute(f"SELECT set_config('TimeZone', {PARAMETER}, false)", [zone.key])
+        self._connection.commit()
+
+    def execute(self, statement: str, values: Sequence[Any] = ()) -> None:
+        self._connection.execute(number_parameters(statement, "$"), values or None)
+
+    def select(self, query: str, values: Sequence[Any] = ()) -> Rows:
+        description, rows = self._stream(query, values)
+        return Rows([column.name for column in description], rows)
+
+    def first(self, query: str, values: Sequence[Any] = ()) -> Sequence[Any]:
+        # Without a cursor, for which PostgreSQL would never use a parallel plan.
+        (row,) = self._connection.execute(number_parameters(query, "$"), values or None)
+        return tuple(row)
+
+    def _stream(self, query: str, values: Sequence[Any]) -> tuple[list[psycopg.Column], Iterator[Sequence[Any]]]:
+        cursor = self._connection.cursor(f"headrace_{next(self._cursors)}")
+        cursor.itersize = BATCH_ROWS
+        cursor.execute(number_parameters(query, "$"), values or None)
+
+        def rows() -> Iterator[Sequence[Any]]:
+            with cursor:
+                yield from cursor
+
+        return cursor.description or [], rows()
+
+    def batches(self, query: str, values: Sequence[Any] = ()) -> "pa.RecordBatchReader":
+        from headrace.plugins.warehouse import arrow
+
+        description, rows = self._stream(query, values)
+        fields = [(column.name, arrow.from_postgres(column)) for column in description]
+        return arrow.from_rows(fields, rows)
+
+    def create_from(self, table: Table, batches: "pa.RecordBatchReader") -> None:
+        from headrace.plugins.warehouse import arrow
+
+        columns = ", ".join(f"{self.quote(field.name)} {arrow.to_sql(field, self.dialect)}" for field in batches.schema)
+        self.execute(f"CREATE TABLE {self.table(table)} ({columns})")
+        with self._connection.cursor().copy(f"COPY {self.table(table)} FROM STDIN (FORMAT csv)") as copy:
+            for batch in batches:
+                copy.write(arrow.to_postgres_csv(batch))
+
+    def columns(self, table: Table) -> dict[str, str]:
+        query = f"""
+            SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
+            WHERE attrelid = to_regclass({PARAMETER}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
+        return {row[0]: row[1] for row in self.select(query, [self.table(table)]).rows}
+
+    def quote(self, name: str) -> str:
+        if len(name.encode()) > _LONGEST_NAME:
+            raise TaskError(f"PostgreSQL would cut the name {name!r} to {_LONGEST_NAME} bytes. Use a shorter one.")
+        return super().quote(name)
+
+    def size(self, table: Table) -> int:
+        return int(self.first(f"SELECT pg_total_relation_size(to_regclass({PARAMETER}))", [self.table(table)])[0])
+
+    def lock(self, table: Table) -> None:
+        self.execute(f"SELECT pg_advisory_xact_lock(hashtextextended({PARAMETER}, 0))", [f"headrace {table}"])
+
+    def ensure_schema(self, table: Table) -> None:
+        # IF NOT EXISTS neither survives a race nor spares a user who may not create schemas.
+        if table.schema:
+            schema = Table(table.schema[-1:])
+            self.lock(schema)
+            if not self.first(f"SELECT count(*) FROM pg_namespace WHERE nspname = {PARAMETER}", [schema.name])[0]:
+                self.execute(f"CREATE SCHEMA {self.table(schema)}")
+
+    def commit(self) -> None:
+        self._connection.commit()
+
+    def rollback(self) -> None:
+        self._connection.rollback()
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,132 @@
+"""The ways in which objects are looked up, other than by name."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from headrace.api.backfill import Backfill
+from headrace.api.builtin import Event, Pod, Tick
+from headrace.api.dagrun import DagRun
+from headrace.api.job import Job
+from headrace.api.jobrun import JobRun
+from headrace.api.meta import Object
+from headrace.api.phase import Phase
+from headrace.api.run import Execution, Run
+from headrace.core.admission import Claim, Rank
+from headrace.core.lineage import Asset
+from headrace.core.spans import EVERYTHING, to_window
+from headrace.core.tables import table_key
+
+
+class By(Enum):
+    KIND = auto()  # every object of a kind; readers wake only when a member's outline changes
+    OWNER = auto()  # runs, by their owner's UID
+    FAILED = auto()  # JobRuns that failed, by their owner's UID
+    SUBJECT = auto()  # runs, by `Job/NAME` or `Dag/NAME`
+    OPEN = auto()  # likewise, but only those that are unfinished or still held
+    HISTORY = auto()  # finished runs and Backfills, by the group in which retention counts them
+    ASKING = auto()  # unfinished runs, by the product that they wait for
+    NEEDING = auto()  # runs and Backfills, by `KIND/NAME` of a run that must be kept for them
+    REVISION = auto()  # runs and Backfills, by the frozen revision that they need
+    UNREAD = auto()  # Jobs whose current spec the operator has not analysed
+    TICKS = auto()  # ticks that are not complete, by the name of their CronJob
+    WARNINGS = auto()  # Warning events, by their pod's UID
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and these are hashed on every change
+
+
+class Index(NamedTuple):
+    by: By
+    namespace: str
+    value: str = ""
+
+
+def subject_kind(run: Run) -> str:
+    return "Job" if isinstance(run, JobRun) else "Dag"
+
+
+def history_group(run: Execution) -> str | None:
+    """None for a node, which goes when its DagRun goes."""
+    owner = run.owner
+    if owner and owner.kind == DagRun.KIND:
+        return None
+    if owner and owner.kind not in ("Job", "Dag"):
+        return f"{owner.kind}/{owner.name}"
+    return f"{subject_kind(run)}/{run.subject or ''}" if isinstance(run, Run) else "Backfills/"
+
+
+def entries(obj: Object) -> frozenset[Index]:
+    namespace = obj.metadata.namespace
+    return frozenset(Index(by, namespace, value) for by, value in _entries(obj))
+
+
+def _entries(obj: Object) -> Iterator[tuple[By, str]]:
+    yield By.KIND, obj.KIND
+    if type(obj) is Pod:
+        return
+    if isinstance(obj, Execution):
+        yield from _run_entries(obj)
+    elif isinstance(obj, Job) and obj.status.observed_generation != obj.metadata.generation:
+        yield By.UNREAD, ""
+    elif isinstance(obj, Tick) and obj.status.completion_time is None and obj.owner:
+        yield By.TICKS, obj.owner.name
+    elif isinstance(obj, Event):
+        yield By.WARNINGS, obj.involved_object.uid
+
+
+def _run_entries(run: Execution) -> Iterator[tuple[By, str]]:
+    finished = run.finished
+    if finished and (group := history_group(run)):
+        yield By.HISTORY, group
+    if isinstance(run, Backfill):
+        if run.status.revision and not finished:
+            yield By.REVISION, run.status.revision
+        for failure in run.status.failures:
+            yield By.NEEDING, f"{DagRun.KIND if failure.name == run.spec.dag else JobRun.KIND}/{failure.run}"
+        return
+    assert isinstance(run, Run)
+    if owner := run.owner:
+        yield By.OWNER, owner.uid
+        if run.phase.is_failure:
+            yield By.FAILED, owner.uid
+    if subject := run.subject:
+        yield By.SUBJECT, f"{subject_kind(run)}/{subject}"
+        if not finished or run.held:
+            yield By.OPEN, f"{subject_kind(run)}/{subject}"
+    # A finished DagRun keeps its graph, for a retry and for the page.
+    if run.status.revision and (not finished or isinstance(run, DagRun)):
+        yield By.REVISION, run.status.revision
+    if finished:
+        return
+    if run.spec.retry_of:
+        yield By.NEEDING, f"{run.KIND}/{run.spec.retry_of}"
+    for ask in run.status.products:
+        if ask.phase is Phase.WAITING:
+            yield By.ASKING, ask.name
+        yield from ((By.NEEDING, f"{JobRun.KIND}/{name}") for name in ask.runs)
+    if isinstance(run, JobRun):
+        for inputs in (run.status.inputs or {}).values():
+            yield from ((By.NEEDING, f"{JobRun.KIND}/{name}") for name in inputs)
+
+
+def claim_of(run: JobRun) -> Claim | None:
+    """What an unfinished run holds or queues for."""
+    grant = run.status.grant
+    if grant is None or run.finished:
+        return None
+    lock = EVERYTHING if grant.lock_all else to_window(grant.lock) if grant.lock else None
+    rank = Rank(run.backfilled, run.created, run.spec.scheduled_time or run.created, run.name)
+    return Claim(rank, run.subject or "", lock, grant.shared, grant.slots)
+
+
+def asset_of(job: Job) -> Asset:
+    spec = job.spec
+    return Asset(
+        name=job.name,
+        type=spec.type,
+        tags=spec.tags,
+        destination=table_key(spec.destination) if spec.destination else None,
+        declared=tuple(each.job for each in spec.depends_on if each.job),
+        products=tuple(each.product for each in spec.depends_on if each.product),
+        reads=job.status.reads if spec.infer_dependencies else (),
+    )

@@ -1,0 +1,57 @@
+"""Who has read what, so that a change wakes exactly those whose decision could depend on it."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple
+
+from headrace.api.meta import Key
+
+Topic = Hashable
+
+
+class Memo(NamedTuple):
+    """A derived value. It is a reader of its sources, and a topic to its own readers."""
+
+    name: Hashable
+
+
+class Answer(NamedTuple):
+    """The reply to a question that takes I/O or time, such as rendering a template."""
+
+    question: Hashable
+
+
+class Topics:
+    def __init__(self, wake: Callable[[Key], None]) -> None:
+        self._wake = wake
+        self._readers: dict[Topic, set[Key | Memo]] = {}
+        self._reads: dict[Key | Memo, tuple[Topic, ...]] = {}
+        self.values: dict[Topic, Any] = {}  # of memos and answers, each for as long as it has a reader
+
+    def subscribe(self, reader: Key | Memo, topics: set[Topic]) -> None:
+        """Replaces what the reader has read."""
+        old = self._reads.pop(reader, ())
+        if topics:
+            self._reads[reader] = tuple(topics)
+        for topic in topics.difference(old):
+            self._readers.setdefault(topic, set()).add(reader)
+        for topic in old:
+            if topic not in topics:
+                readers = self._readers[topic]
+                readers.discard(reader)
+                if not readers:
+                    del self._readers[topic]
+                    self.values.pop(topic, None)
+                    if type(topic) is Memo:
+                        self.subscribe(topic, set())
+
+    def is_read(self, topic: Topic) -> bool:
+        return topic in self._readers
+
+    def publish(self, topics: Iterable[Topic]) -> None:
+        for topic in topics:
+            for reader in self._readers.get(topic, ()):
+                if type(reader) is not Memo:
+                    self._wake(reader)  # type: ignore[arg-type]
+                elif reader in self.values:
+                    del self.values[reader]
+                    self.publish((reader,))

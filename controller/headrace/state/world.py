@@ -1,0 +1,104 @@
+"""What a reconciler sees: one namespace of the store, through reads that are noted."""
+
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar, cast
+
+from headrace.api.kinds import T
+from headrace.api.meta import Key
+from headrace.api.project import PROJECT_NAME, ProjectConfig, ProjectSpec
+from headrace.core.admission import Ledger
+from headrace.core.lineage import Lineage
+from headrace.core.problem import Problem
+from headrace.state.indexes import By, Index
+from headrace.state.store import Refusal, Store
+from headrace.state.topics import Answer, Memo, Topic
+
+V = TypeVar("V")
+_NO_PROJECT = ProjectSpec()
+
+
+class Question(Generic[V]):
+    """Something that takes I/O or time to find out. Subclasses are frozen dataclasses; V is the answer's type."""
+
+
+class World:
+    def __init__(self, store: Store, namespace: str) -> None:
+        self._store = store
+        self.namespace = namespace
+        self.read: set[Topic] = set()
+        self.questions: list[Question[object]] = []
+
+    def get(self, kind: type[T], name: str) -> T | None:
+        key = Key(kind.KIND, self.namespace, name)
+        self.read.add(key)
+        return cast("T | None", self._store.objects.get(key))
+
+    def outline(self, kind: type[T], name: str, namespace: str | None = None) -> T | None:
+        """Like `get`, for a reader of the spec: a change of status does not wake it, but for a run's start and end."""
+        key = Key(kind.KIND, namespace or self.namespace, name)
+        self.read.add(("outline", key))
+        return cast("T | None", self._store.objects.get(key))
+
+    def find(self, kind: type[T], by: By, value: str = "") -> list[T]:
+        index = Index(by, self.namespace, value)
+        self.read.add(index)
+        return [obj for obj in self._store.members(index).values() if isinstance(obj, kind)]
+
+    def all(self, kind: type[T]) -> list[T]:
+        return self.find(kind, By.KIND, kind.KIND)
+
+    @property
+    def project(self) -> ProjectSpec:
+        config = self.outline(ProjectConfig, PROJECT_NAME)
+        return config.spec if config else _NO_PROJECT
+
+    @property
+    def home(self) -> str | None:
+        return self._store.home
+
+    @property
+    def channels(self) -> frozenset[str]:
+        self.read.add("channels")
+        return self._store.channels
+
+    def lineage(self, around: str | None = None) -> Lineage:
+        """With `around`, the reader promises to look only at that Job's own edges, and wakes only for those."""
+        self.read.add(("graph", self.namespace) if around is None else ("lineage", self.namespace, around))
+        return self._store.lineages[self.namespace]
+
+    def ledger(self, *, follow: bool) -> Ledger:
+        """Queued runs do not follow it, or every release would wake them all: the admission pass wakes the lucky."""
+        if follow:
+            self.read.add(("ledger", self.namespace))
+        return self._store.ledgers[self.namespace]
+
+    def refusal(self, kind: type[T], name: str) -> Refusal | None:
+        key = Key(kind.KIND, self.namespace, name)
+        self.read.add(key)
+        return self._store.refusals.get(key)
+
+    def answer(self, question: Question[V]) -> V | None:
+        """None until it is known. The question is then put, and the reader wakes when the answer is in."""
+        topic = Answer(question)
+        self.read.add(topic)
+        if topic not in self._store.topics.values:
+            self.questions.append(cast("Question[object]", question))
+        return self._store.topics.values.get(topic)
+
+    def memo(self, name: Hashable, compute: Callable[["World"], V]) -> V:
+        """The value, or the Problem that `compute` raised, kept until something that it read changes."""
+        topics, memo = self._store.topics, Memo((self.namespace, name))
+        self.read.add(memo)
+        if memo not in topics.values:
+            inner = World(self._store, self.namespace)
+            value: object
+            try:
+                value = compute(inner)
+            except Problem as problem:
+                value = problem.with_traceback(None)
+            topics.subscribe(memo, inner.read)
+            topics.values[memo] = value
+        value = topics.values[memo]
+        if isinstance(value, Problem):
+            raise type(value)(value.reason, value.message)
+        return cast(V, value)

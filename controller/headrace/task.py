@@ -1,0 +1,128 @@
+"""What a Python script needs inside a Headrace pod: its window, its inputs, and places for its data and result.
+
+    from headrace import task
+
+    orders = task.query("select * from raw.orders where ordered_at < ?", task.window().end)
+    scores = orders.groupby("user_id", as_index=False).amount.sum()
+    task.write(scores)
+    task.result(users=len(scores))
+
+It works under the `python` plugin and in any image that has Headrace with the `pandas` extra.
+"""
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from headrace.plugins import redact as _redact
+from headrace.plugins import report as _report
+from headrace.plugins.errors import TaskError
+from headrace.plugins.step import Step as _Step
+from headrace.plugins.step import Window
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+__all__ = ["Partition", "TaskError", "Window", "inputs", "publish", "query", "read", "result", "window", "write"]
+
+_step = _Step.from_environment()
+_result = _report.Result()
+_files: dict[str, tuple[int, int]] = {}  # rows and bytes of each written file
+
+
+@dataclass(frozen=True)
+class Partition:
+    """One run's output."""
+
+    run: str
+    window: Window | None
+    uri: str | None
+    result: dict[str, Any] = field(default_factory=dict)
+
+
+def window() -> Window:
+    """The run's window: `start` is included and `end` is not."""
+    return _step.window
+
+
+def inputs(name: str | None = None, *, job: str | None = None) -> list[Partition]:
+    """The partitions of a product or an upstream Job, newest first. Leave out a name where there is only one."""
+    from headrace.plugins import storage
+
+    def parse(span: dict[str, str] | None) -> Window | None:
+        return Window(datetime.fromisoformat(span["start"]), datetime.fromisoformat(span["end"])) if span else None
+
+    return [
+        Partition(given["run"], parse(given.get("window")), given.get("uri"), given.get("result") or {})
+        for given in storage.partitions(_step, name, job)
+    ]
+
+
+def read(name: str | None = None, *, job: str | None = None, files: str = "") -> "pd.DataFrame":
+    """The Parquet or CSV files of all those partitions as one frame; `files` picks some, such as "users*.parquet"."""
+    from headrace.plugins import load, storage
+
+    frame: pd.DataFrame = load.read_files(_step, storage.input_files(_step, name, job, files)).read_pandas()
+    return frame
+
+
+def query(sql: str, *values: Any) -> "pd.DataFrame":
+    """The rows of a query on the warehouse. Each `?` in it takes one of `values`, bound."""
+    from headrace.plugins import statements, warehouse
+
+    with warehouse.connect(_step, read_only=True) as database:
+        marked = statements.mark_parameters(statements.prepare(database, sql), database.dialect, len(values))
+        frame: pd.DataFrame = database.batches(marked, values).read_pandas()
+    return frame
+
+
+def write(frame: "pd.DataFrame | pa.Table", name: str = "data.parquet") -> str:
+    """Write a Parquet or CSV file to this run's output, for the Jobs that depend on it. Returns its URI."""
+    from headrace.plugins import storage
+
+    table = _to_arrow(frame)
+    _files[name] = table.num_rows, storage.write(storage.output(_step, name), table.to_reader())
+    if "table" not in _result.outputs:
+        _result.rows, _result.bytes = map(sum, zip(*_files.values(), strict=True))
+    _save()
+    return f"{_step.get('OUTPUT_URI').rstrip('/')}/{name}"
+
+
+def publish(frame: "pd.DataFrame | pa.Table") -> None:
+    """Load the Job's destination as the `sql` plugin would: by LOAD_METHOD, and only if the Job's tests pass."""
+    from headrace.plugins import methods, warehouse
+    from headrace.plugins import publish as publishing
+
+    batches, method = _to_arrow(frame).to_reader(), methods.choose(_step)
+    with warehouse.connect(_step) as database:
+        done = publishing.publish(_step, database, method, lambda stage: database.create_from(stage, batches))
+    _result.rows, _result.new_rows, _result.bytes, _result.tests = done.rows, done.new_rows, done.bytes, done.tests
+    _result.outputs |= done.outputs
+    _save()
+
+
+def result(**outputs: Any) -> None:
+    """Add small values to the run's `status.result.outputs`; the whole result has at most 4 KB."""
+    _result.outputs |= outputs
+    _save()
+
+
+def _save() -> None:
+    _redact.learn(os.environ)
+    _report.write(_result)
+
+
+def _to_arrow(frame: "pd.DataFrame | pa.Table") -> "pa.Table":
+    import pandas as pd
+    import pyarrow as pa
+
+    try:
+        if isinstance(frame, pd.DataFrame):
+            # A named index, as groupby leaves, is data; row numbers are not.
+            flat = frame.reset_index() if any(frame.index.names) else frame
+            return pa.Table.from_pandas(flat, preserve_index=False).replace_schema_metadata()
+        return pa.table(frame)
+    except (TypeError, ValueError) as error:
+        raise TaskError(f"Cannot make a table of this {type(frame).__name__}: {error}") from error

@@ -1,0 +1,55 @@
+{{- /* The built-in Plugins. controller/headrace/api/builtin_plugins.py says the same, and a test keeps the two alike. */}}
+{{- define "headrace.builtinPlugins" }}
+sql:
+  description: Builds the destination from a query, inside the warehouse.
+  required: [WAREHOUSE_URL]
+  actions: [Preview, Drop]
+load:
+  description: Loads the destination from CSV, Parquet or another database.
+  required: [WAREHOUSE_URL]
+  actions: [Preview, Drop]
+python:
+  description: Runs a script asset.
+  actions: [Drop]
+email:
+  description: Sends a query's rows as an attachment.
+  required: [WAREHOUSE_URL, SMTP_URL, FROM, TO]
+  actions: [Preview]
+tableau:
+  description: Refreshes a Tableau data source.
+  required: [TABLEAU_URL, TABLEAU_TOKEN_NAME, TABLEAU_TOKEN, DATASOURCE]
+audit:
+  description: Profiles and tests a table that any task wrote.
+  required: [WAREHOUSE_URL]
+http:
+  description: Calls an endpoint, or waits for one.
+  required: [URL]
+kafka:
+  description: Publishes the window's rows to a topic.
+  required: [WAREHOUSE_URL, BROKERS, TOPIC]
+  actions: [Preview]
+{{- end }}
+{{- $image := .Values.taskImage }}
+{{- range $name, $spec := include "headrace.builtinPlugins" . | fromYaml }}
+---
+apiVersion: headrace.dev/v1alpha1
+kind: Plugin
+metadata:
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace }}
+  labels:
+    app.kubernetes.io/name: {{ $.Chart.Name }}
+    app.kubernetes.io/instance: {{ $.Release.Name }}
+spec:
+  {{- toYaml $spec | nindent 2 }}
+  image: {{ printf "%s:%s" $image.repository (toString ($image.tag | default $.Chart.AppVersion)) | quote }}
+  imagePullPolicy: {{ $image.pullPolicy | default "IfNotPresent" }}
+  command: [python, -m, headrace.plugins, {{ $name }}]
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+  securityContext:
+    runAsNonRoot: true
+    allowPrivilegeEscalation: false
+    capabilities: {drop: [ALL]}
+    seccompProfile: {type: RuntimeDefault}
+{{- end }}

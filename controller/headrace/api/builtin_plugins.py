@@ -1,0 +1,51 @@
+"""The Plugins that the chart installs, for commands that read manifests with no cluster to ask.
+
+charts/headrace/templates/plugins.yaml says the same, and a test keeps the two alike.
+"""
+
+from headrace.api.plugin import Plugin
+
+# name: (description, required, actions)
+_PLUGINS: dict[str, tuple[str, list[str], list[str]]] = {
+    "sql": ("Builds the destination from a query, inside the warehouse.", ["WAREHOUSE_URL"], ["Preview", "Drop"]),
+    "load": ("Loads the destination from CSV, Parquet or another database.", ["WAREHOUSE_URL"], ["Preview", "Drop"]),
+    "python": ("Runs a script asset.", [], ["Drop"]),
+    "email": ("Sends a query's rows as an attachment.", ["WAREHOUSE_URL", "SMTP_URL", "FROM", "TO"], ["Preview"]),
+    "tableau": (
+        "Refreshes a Tableau data source.",
+        ["TABLEAU_URL", "TABLEAU_TOKEN_NAME", "TABLEAU_TOKEN", "DATASOURCE"],
+        [],
+    ),
+    "audit": ("Profiles and tests a table that any task wrote.", ["WAREHOUSE_URL"], []),
+    "http": ("Calls an endpoint, or waits for one.", ["URL"], []),
+    "kafka": ("Publishes the window's rows to a topic.", ["WAREHOUSE_URL", "BROKERS", "TOPIC"], ["Preview"]),
+}
+# What the restricted Pod Security level asks of a container.
+_RESTRICTED = {
+    "runAsNonRoot": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+def builtin_plugins(image: str = "headrace-task", pull_policy: str = "IfNotPresent") -> dict[str, Plugin]:
+    """By name. `image` is the task image."""
+    return {
+        name: Plugin.model_validate(
+            {
+                "metadata": {"name": name},
+                "spec": {
+                    "description": description,
+                    "image": image,
+                    "imagePullPolicy": pull_policy,
+                    "command": ["python", "-m", "headrace.plugins", name],
+                    "required": required,
+                    "actions": actions,
+                    "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}},
+                    "securityContext": _RESTRICTED,
+                },
+            }
+        )
+        for name, (description, required, actions) in _PLUGINS.items()
+    }

@@ -1,0 +1,81 @@
+# docs/install.md explains these. values.schema.json refuses unknown keys.
+
+# The operator. An empty tag is the chart's appVersion; TAG@sha256:DIGEST pins one build.
+image:
+  repository: localhost/headrace-operator
+  tag: ""
+  pullPolicy: IfNotPresent
+# For the operator's pods. Task pods take theirs from the ProjectConfig's pod.imagePullSecrets.
+imagePullSecrets: []
+
+# What the built-in Plugins run.
+taskImage:
+  repository: localhost/headrace-task
+  tag: ""
+  pullPolicy: IfNotPresent
+
+# The namespaces to serve. Empty: all. Names: a Role in each. With a glob (data-*): a ClusterRole, and a filter.
+namespaces: []
+
+# One replica holds the Lease and acts. The others stand by.
+replicas: 2
+
+crds:
+  # Exactly one release in a cluster installs and upgrades them. `helm uninstall` and pruning leave them in place.
+  install: true
+
+roles:
+  # The ClusterRoles viewer, runner and author, to bind to people.
+  install: true
+  # Add viewer to Kubernetes' own view role, and author to edit and admin.
+  aggregate: true
+
+policies:
+  # The admission policies that keep a runner to starting and cancelling runs in their own name.
+  install: true
+  # Refuse runs that leave spec.triggeredBy out. `headrace` and its page always set it.
+  requireTriggeredBy: false
+
+alerts:
+  # A Secret in the release's namespace: each key is a channel, and holds Apprise URLs. It need not exist yet.
+  secretName: headrace-channels
+
+metrics:
+  port: 8080
+  service:
+    enabled: true
+    annotations: {}
+  serviceMonitor:
+    # Needs the Prometheus Operator's CRDs.
+    enabled: false
+    interval: 30s
+    labels: {}
+
+log:
+  format: json
+  level: info
+
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 1Gi}
+
+serviceAccount:
+  annotations: {}
+
+# On OpenShift, set runAsUser and runAsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+
+# As on a Pod, for the operator's.
+env: []
+volumes: []
+volumeMounts: []
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""

@@ -1,0 +1,62 @@
+"""The options that commands share, spelled as kubectl spells them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from headrace.kube.client import Client
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Connection:
+    context: str | None = None
+    kubeconfig: str | None = None
+    namespace: str | None = None  # None: the context's
+    all_namespaces: bool = False
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[tuple["Client", str]]:
+        """The client, and the namespace to use."""
+        from headrace.kube.client import Client  # slow to import, and of no use to --help
+
+        async with Client.connect(self.context, self.kubeconfig) as client:
+            yield client, self.namespace or client.namespace
+
+
+def cluster_options(
+    *, namespace: bool = True, all_namespaces: bool = False
+) -> Callable[[Callable[..., Coroutine[Any, Any, None]]], Callable[..., None]]:
+    """Adds --context, --kubeconfig, -n and -A to an async command, which gets them as its first argument."""
+    options = [
+        click.option("--kubeconfig", metavar="FILE", help="The kubeconfig. Default: $KUBECONFIG, or ~/.kube/config."),
+        click.option("--context", metavar="NAME", help="The kubeconfig's context. Default: the current one."),
+    ]
+    if all_namespaces:
+        options.append(click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."))
+    if namespace:
+        options.append(click.option("-n", "--namespace", metavar="NAME", help="Default: the context's."))
+
+    def decorate(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
+        @wraps(command)
+        def call(**values: Any) -> None:
+            own = {field: values.pop(field) for field in Connection.__dataclass_fields__ if field in values}
+            asyncio.run(command(Connection(**own), **values))
+
+        for option in options:
+            call = option(call)
+        return call
+
+    return decorate
+
+
+def output_option(*more: str) -> Callable[[F], F]:
+    """-o, as `output`. It is None for the text that is meant for people."""
+    return click.option("-o", "--output", type=click.Choice(["json", "yaml", *more]), help="The format to print.")

@@ -1,0 +1,126 @@
+"""What a person can do to a namespace. Each is a request under their own credentials, so the cluster's RBAC decides.
+
+Every method raises ApiError for the server's refusal, and a Problem for a request that makes no sense.
+"""
+
+import json
+from contextlib import aclosing, suppress
+from typing import Any, TypeVar
+
+from headrace.api import labels
+from headrace.api.backfill import Backfill, BackfillSpec
+from headrace.api.dagrun import DagRun, DagRunSpec
+from headrace.api.definition import Definition
+from headrace.api.jobrun import JobRun, JobRunSpec
+from headrace.api.kinds import parse
+from headrace.api.run import Execution, Request, Run
+from headrace.core.problem import Invalid
+from headrace.kube.client import Client, path
+from headrace.kube.errors import ApiError
+from headrace.views import live, logs
+from headrace.views.base import View
+
+E = TypeVar("E", bound=Execution)
+D = TypeVar("D", bound=Definition)
+_PREVIEW = "HEADRACE_PREVIEW "
+_STEM = 57  # of a generated name: the server adds five characters after the dash
+
+
+class Rows(View):
+    columns: list[str]
+    rows: list[list[Any]]
+
+
+class Actions:
+    def __init__(self, client: Client, namespace: str) -> None:
+        self._client = client
+        self._namespace = namespace
+        self._user: str | None = None
+
+    async def whoami(self) -> str:
+        """The name that the API server knows this person by."""
+        if self._user is None:
+            review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+            reply = await self._client.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", review)
+            self._user = reply["status"]["userInfo"]["username"]
+        return self._user
+
+    async def run_job(self, spec: JobRunSpec, *, name: str | None = None, dry_run: bool = False) -> JobRun:
+        stem = spec.job if spec.action == "Run" else f"{spec.job}-{spec.action.lower()}"
+        return await self._create(JobRun, spec, stem or "retry", name, dry_run)
+
+    async def run_dag(self, spec: DagRunSpec, *, name: str | None = None, dry_run: bool = False) -> DagRun:
+        return await self._create(DagRun, spec, spec.dag or "run", name, dry_run)
+
+    async def backfill(self, spec: BackfillSpec, *, name: str | None = None, dry_run: bool = False) -> Backfill:
+        return await self._create(Backfill, spec, f"{spec.job or spec.dag}-backfill", name, dry_run)
+
+    async def retry(self, run: Run, reason: str | None = None) -> Run:
+        """A new run for the same window, with today's spec. Of a DagRun, only the nodes that did not succeed."""
+        if not run.finished:
+            raise Invalid("NotFinished", f"{run.name} is still {run.phase}. Wait for its end, or cancel it first.")
+        stem = f"{(run.subject or 'run')[: _STEM - 6].rstrip('-.')}-retry"
+        if isinstance(run, DagRun):
+            return await self._create(DagRun, DagRunSpec(retry_of=run.name, reason=reason), stem)
+        if isinstance(run, JobRun) and run.spec.action != "Run":
+            raise Invalid("NotARun", f"{run.name} is a {run.spec.action}, and has no retry. Start a new one.")
+        return await self._create(JobRun, JobRunSpec(retry_of=run.name, reason=reason), stem)
+
+    async def cancel(self, run: E) -> E:
+        """One that has ended is left as it is."""
+        if run.finished:
+            return run
+        patch = {"metadata": {"uid": run.uid}, "spec": {"cancel": True}}
+        return parse(type(run), await self._client.patch(type(run), self._namespace, run.name, patch))
+
+    async def suspend(self, definition: D, on: bool = True) -> D:
+        """`on=False` resumes. `status.suspended_by` tells whether the spec or the project still holds it."""
+        return await self._switch(definition, labels.SUSPEND, on)
+
+    async def star(self, definition: D, on: bool = True) -> D:
+        return await self._switch(definition, labels.STAR, on)
+
+    async def drop(self, job: str, reason: str | None = None) -> JobRun:
+        return await self.run_job(JobRunSpec(job=job, action="Drop", reason=reason))
+
+    async def preview(self, job: str) -> Rows:
+        """Runs a pod, so it takes some seconds."""
+        run = await self.run_job(JobRunSpec(job=job, action="Preview"))
+        try:
+            run = await self.finished(run)
+            if not run.phase.is_success:
+                raise Invalid("PreviewFailed", f"The preview of {job} failed: {run.status.message}")
+            lines = [line.text async for line in logs.read(self._client, run)]
+        finally:
+            # It would push a real run out of the Job's history, and its pod's log holds the data.
+            with suppress(ApiError):
+                await self._client.delete(JobRun, self._namespace, run.name, run.uid)
+        for line in reversed(lines):
+            if line.startswith(_PREVIEW):
+                with suppress(ValueError):
+                    return Rows.model_validate(json.loads(line.removeprefix(_PREVIEW)))
+        raise Invalid("PreviewFailed", f'The task of {job} printed no line {_PREVIEW}{{"columns": ..., "rows": ...}}.')
+
+    async def finished(self, run: E) -> E:
+        """Waits for its end."""
+        async with aclosing(live.changes(self._client, run)) as versions:
+            while not run.finished:
+                run = await anext(versions)
+        return run
+
+    async def _switch(self, definition: D, annotation: str, on: bool) -> D:
+        patch = {"metadata": {"annotations": {annotation: "true" if on else None}}}
+        kind = type(definition)
+        return parse(kind, await self._client.patch(kind, self._namespace, definition.name, patch))
+
+    async def _create(
+        self, kind: type[E], spec: Request, stem: str, name: str | None = None, dry_run: bool = False
+    ) -> E:
+        body = {
+            "apiVersion": kind.API_VERSION,
+            "kind": kind.KIND,
+            "metadata": {"name": name} if name else {"generateName": stem[:_STEM].rstrip("-.") + "-"},
+            "spec": spec.but(triggered_by=await self.whoami()).to_json(),
+        }
+        query = {"dryRun": "All"} if dry_run else None
+        return parse(kind, await self._client.request("POST", path(kind, self._namespace), body, query=query))

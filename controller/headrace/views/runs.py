@@ -1,0 +1,172 @@
+"""Runs and Backfills as rows, and the filters over them."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from headrace.api.backfill import Backfill
+from headrace.api.dagrun import DagRun
+from headrace.api.definition import Definition
+from headrace.api.jobrun import JobRun, Result
+from headrace.api.phase import Phase
+from headrace.api.run import Execution, Run, RunStatus
+from headrace.api.time import Interval
+from headrace.state.indexes import By
+from headrace.views.base import View
+from headrace.views.snapshot import Snapshot
+
+# What `--phase` takes besides the phases themselves.
+PHASE_GROUPS = {
+    "Success": frozenset(phase for phase in Phase if phase.is_success),
+    "Failure": frozenset(phase for phase in Phase if phase.is_failure),
+    "InProgress": frozenset(phase for phase in Phase if not phase.is_final),
+}
+
+
+class RunRow(View):
+    kind: str
+    namespace: str
+    name: str
+    job: str | None
+    dag: str | None
+    action: str
+    phase: Phase
+    reason: str | None
+    message: str | None
+    mode: str | None
+    window: Interval | None
+    scheduled_time: datetime | None
+    creation_time: datetime
+    start_time: datetime | None
+    finish_time: datetime | None
+    duration: str | None
+    triggered_by: str | None
+    chain_id: str | None
+    revision: str | None
+    retry_of: str | None
+    owner: str | None  # KIND/NAME
+    rows: int | None
+    new_rows: int | None
+    bytes: int | None
+    counts: dict[str, int]  # a DagRun's nodes, or a Backfill's runs, by phase
+
+
+def row(run: Execution) -> RunRow:
+    status = run.status
+    detail = run.status if isinstance(run, Run) else RunStatus()
+    result = (run.status.result if isinstance(run, JobRun) else None) or Result()
+    return RunRow(
+        kind=run.KIND,
+        namespace=run.namespace,
+        name=run.name,
+        job=job_of(run),
+        dag=dag_of(run),
+        action=run.spec.action if isinstance(run, JobRun) else "Run",
+        phase=run.phase,
+        reason=status.reason,
+        message=status.message,
+        mode=detail.mode,
+        window=detail.window,
+        scheduled_time=detail.scheduled_time,
+        creation_time=run.created,
+        start_time=status.start_time,
+        finish_time=status.finish_time,
+        duration=status.duration,
+        triggered_by=triggered_by(run),
+        chain_id=status.chain_id,
+        revision=_revision(run),
+        retry_of=run.spec.retry_of if isinstance(run, Run) else None,
+        owner=f"{run.owner.kind}/{run.owner.name}" if run.owner else None,
+        rows=result.rows,
+        new_rows=result.new_rows,
+        bytes=result.bytes,
+        counts=(run.status.counts if isinstance(run, DagRun | Backfill) else None) or {},
+    )
+
+
+def job_of(run: Execution) -> str | None:
+    return run.subject if isinstance(run, JobRun) else run.spec.job if isinstance(run, Backfill) else None
+
+
+def dag_of(run: Execution) -> str | None:
+    return run.subject if isinstance(run, DagRun) else run.spec.dag if isinstance(run, Backfill) else None
+
+
+def triggered_by(run: Execution) -> str | None:
+    return run.status.triggered_by or run.spec.triggered_by
+
+
+def _revision(run: Execution) -> str | None:
+    return run.status.revision if isinstance(run, Run | Backfill) else None
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """A run must meet every part that is set."""
+
+    kinds: Collection[type[Execution]] = (JobRun, DagRun, Backfill)
+    job: str | None = None
+    dag: str | None = None
+    phases: Collection[Phase] = ()
+    since: datetime | None = None  # by start, or by creation for one that has not started
+    until: datetime | None = None  # not included
+    revision: str | None = None  # its first characters will do
+    triggered_by: str | None = None
+    chain: str | None = None
+    nodes: bool = True  # also the JobRuns inside DagRuns
+
+    def accepts(self, run: Execution) -> bool:
+        time = run.status.start_time or run.created
+        return (
+            (self.job is None or job_of(run) == self.job)
+            and (self.dag is None or dag_of(run) == self.dag)
+            and (not self.phases or run.phase in self.phases)
+            and (self.since is None or time >= self.since)
+            and (self.until is None or time < self.until)
+            and (self.revision is None or (_revision(run) or "").startswith(self.revision))
+            and (self.triggered_by is None or triggered_by(run) == self.triggered_by)
+            and (self.chain is None or run.status.chain_id == self.chain)
+            and (self.nodes or not is_node(run))
+        )
+
+
+def is_node(run: Execution) -> bool:
+    return run.owner is not None and run.owner.kind == DagRun.KIND
+
+
+def newest_first(runs: Iterable[Execution]) -> list[Execution]:
+    return sorted(runs, key=age, reverse=True)
+
+
+def age(run: Execution) -> tuple[datetime, datetime, str]:
+    """Creation times have whole seconds, so the runs of one catch-up are told apart by their ticks."""
+    return run.created, (run.spec.scheduled_time if isinstance(run, Run) else None) or run.created, run.name
+
+
+def search(snapshot: Snapshot, wanted: RunFilter) -> list[Execution]:
+    """Newest first."""
+    world = snapshot.world
+    return newest_first(run for kind in wanted.kinds for run in world.all(kind) if wanted.accepts(run))
+
+
+def runs_of(snapshot: Snapshot, definition: Definition) -> list[Run]:
+    """Newest first. A Job's include its nodes in DagRuns."""
+    return sorted(snapshot.find(Run, By.SUBJECT, f"{definition.KIND}/{definition.name}"), key=age, reverse=True)
+
+
+def children(snapshot: Snapshot, parent: Execution) -> list[Run]:
+    """A DagRun's nodes that have begun, or a Backfill's runs that are still kept. Oldest first."""
+    return sorted(snapshot.find(Run, By.OWNER, parent.uid), key=age)
+
+
+class Totals(View):
+    all: int
+    successful: int
+    failed: int
+    in_progress: int
+
+
+def totals(runs: Iterable[Execution]) -> Totals:
+    phases = [run.phase for run in runs]
+    good, bad = sum(phase.is_success for phase in phases), sum(phase.is_failure for phase in phases)
+    return Totals(all=len(phases), successful=good, failed=bad, in_progress=len(phases) - good - bad)

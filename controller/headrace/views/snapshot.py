@@ -1,0 +1,101 @@
+"""One namespace as it is now. It sits on the operator's own store, and so has the same indexes and lineage."""
+
+from collections.abc import Iterable, Sequence
+
+from pydantic import ValidationError
+
+from headrace.api.backfill import Backfill
+from headrace.api.base import Json
+from headrace.api.dag import Dag
+from headrace.api.dagrun import DagRun
+from headrace.api.job import Job
+from headrace.api.jobrun import JobRun
+from headrace.api.kinds import T, parse
+from headrace.api.meta import Key, Object, Resource
+from headrace.api.product import GlobalDataProduct
+from headrace.api.project import ProjectConfig, ProjectSpec
+from headrace.core.lineage import Lineage
+from headrace.core.problem import Absent
+from headrace.kube.errors import ApiError
+from headrace.state.indexes import By
+from headrace.state.store import Store
+from headrace.state.world import World
+from headrace.views.base import did_you_mean
+from headrace.views.managers import Manager, manager_of
+
+DEFINITIONS: tuple[type[Resource], ...] = (Job, Dag, GlobalDataProduct, ProjectConfig)
+EXECUTIONS: tuple[type[Resource], ...] = (JobRun, DagRun, Backfill)
+
+
+class Snapshot:
+    def __init__(self, namespace: str, objects: Iterable[Object] = (), *, home: str | None = None) -> None:
+        self.namespace = namespace
+        self.store = Store(home=home)
+        self.version = 0  # grows with every change
+        self.unreadable: dict[Key, str] = {}  # what the API server holds and the models refuse, with the cause
+        self.forbidden: dict[str, ApiError] = {}  # the kinds that this person may not list
+        self._managers: dict[Key, Manager | None] = {}
+        for obj in objects:
+            self.put(obj)
+
+    def put(self, obj: Object) -> None:
+        self.version += self.store.put(obj)
+
+    def receive(self, kind: type[Object], body: Json) -> None:
+        """Takes an object as the API server sends it."""
+        key = Key(kind.KIND, self.namespace, body["metadata"]["name"])
+        try:
+            self.put(parse(kind, body))
+        except ValidationError as error:
+            first = error.errors()[0]
+            self.forget(key, int(body["metadata"]["resourceVersion"]))
+            self.unreadable[key] = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            return
+        self.unreadable.pop(key, None)
+        if kind in DEFINITIONS:
+            self._managers[key] = manager_of(body)
+
+    def forget(self, key: Key, resource_version: int) -> None:
+        self.store.remove(key, resource_version)
+        self.unreadable.pop(key, None)
+        self._managers.pop(key, None)
+        self.version += 1
+
+    @property
+    def world(self) -> World:
+        return World(self.store, self.namespace)
+
+    @property
+    def lineage(self) -> Lineage:
+        return self.store.lineages[self.namespace]
+
+    @property
+    def project(self) -> ProjectSpec:
+        return self.world.project
+
+    def get(self, kind: type[T], name: str | None) -> T | None:
+        return self.world.get(kind, name) if name else None
+
+    def all(self, kind: type[T]) -> list[T]:
+        return sorted(self.world.all(kind), key=lambda obj: obj.name)
+
+    def find(self, kind: type[T], by: By, value: str) -> list[T]:
+        return self.world.find(kind, by, value)
+
+    def named(self, name: str, kinds: Sequence[type[T]]) -> list[T]:
+        """Those of the kinds that have this name. Raises Absent if there is none."""
+        if found := [obj for kind in kinds if (obj := self.get(kind, name))]:
+            return found
+        for kind in kinds:
+            if cause := self.unreadable.get(Key(kind.KIND, self.namespace, name)):
+                raise Absent("Unreadable", f"{kind.KIND} {name} is not valid: {cause}")
+        raise not_found(name, kinds, self.namespace, (obj.name for kind in kinds for obj in self.world.all(kind)))
+
+    def manager(self, definition: Object) -> Manager | None:
+        return self._managers.get(definition.key)
+
+
+def not_found(name: str, kinds: Sequence[type[Object]], namespace: str, known: Iterable[str]) -> Absent:
+    *others, last = (kind.KIND for kind in kinds)
+    what = f"{', '.join(others)} or {last}" if others else last
+    return Absent("NotFound", f"There is no {what} named {name} in namespace {namespace}.{did_you_mean(name, known)}")

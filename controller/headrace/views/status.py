@@ -1,0 +1,165 @@
+"""How a Job, a Dag or a product is doing."""
+
+from datetime import datetime
+from typing import Literal
+
+from headrace.api import labels
+from headrace.api.dag import Dag
+from headrace.api.definition import Definition
+from headrace.api.job import Job
+from headrace.api.meta import Resource
+from headrace.api.phase import Phase
+from headrace.api.product import GlobalDataProduct
+from headrace.api.run import Run
+from headrace.api.time import Span
+from headrace.state.indexes import By
+from headrace.views.base import View
+from headrace.views.managers import Manager
+from headrace.views.snapshot import Snapshot
+
+# Broken is Stalled: someone must edit it. Incomplete names what is not applied, or awaits the operator's first look.
+State = Literal[
+    "Broken", "Incomplete", "Running", "Waiting", "Failed", "Suspended", "Succeeded", "New",
+    "Fresh", "Outdated", "Refreshing",
+]  # fmt: skip
+UNSEEN = "The operator has not seen it yet. If that lasts, check that an operator serves this namespace."
+SUSPENDED = {
+    "annotation": "Its schedule is switched off.",
+    "spec": "Its schedule is off, since spec.suspend is true. Change that in its manifest.",
+    "project": "Its schedule is off, since the ProjectConfig has suspend: true. Change that in its manifest.",
+}
+
+
+def fault(definition: Resource) -> tuple[Literal["Broken", "Incomplete"], str] | None:
+    """Why it is not Ready."""
+    status = definition.status
+    if (stalled := status.condition("Stalled")) and stalled.status == "True":
+        return "Broken", stalled.message
+    ready = status.condition("Ready")
+    if ready is None:
+        return "Incomplete", UNSEEN
+    return None if ready.status == "True" else ("Incomplete", ready.message)
+
+
+def open_runs(snapshot: Snapshot, definition: Definition) -> list[Run]:
+    runs = snapshot.find(Run, By.OPEN, f"{definition.KIND}/{definition.name}")
+    return [run for run in runs if not run.finished]
+
+
+def state_of(snapshot: Snapshot, definition: Definition | GlobalDataProduct) -> State:
+    """One word, for a list or for a colour. It is cheap enough to call for every Job."""
+    if found := fault(definition):
+        return found[0]
+    if isinstance(definition, GlobalDataProduct):
+        return definition.status.state or "Outdated"
+    if runs := open_runs(snapshot, definition):
+        return "Running" if any(run.phase is Phase.RUNNING for run in runs) else "Waiting"
+    recent = definition.status.recent_runs
+    if recent and recent[0].phase.is_failure:
+        return "Failed"
+    if suspended_by(snapshot, definition):
+        return "Suspended"
+    return "Succeeded" if recent else "New"
+
+
+def suspended_by(snapshot: Snapshot, definition: Definition) -> list[Literal["annotation", "spec", "project"]]:
+    """Only the annotation is for `headrace resume` to take away."""
+    return [
+        *(("annotation",) if definition.metadata.annotations.get(labels.SUSPEND) == "true" else ()),
+        *(("spec",) if definition.spec.suspend else ()),
+        *(("project",) if definition.spec.schedule and snapshot.project.suspend else ()),
+    ]
+
+
+class Summary(View):
+    kind: str
+    namespace: str
+    name: str
+    state: State
+    message: str | None
+    description: str | None
+    managed_by: Manager | None
+
+
+class DefinitionSummary(Summary):
+    owner: str | None
+    tags: tuple[str, ...]
+    cron: str | None
+    time_zone: str
+    suspended_by: list[str]
+    starred: bool
+    next_scheduled_time: datetime | None
+    last_success_time: datetime | None
+    last_runs: str | None
+    average_duration: str | None
+    pending_runs: int
+
+
+class JobSummary(DefinitionSummary):
+    type: str
+    destination: str | None
+    revision: str | None
+    rows: int | None
+    tests: str | None
+    coverage: tuple[Span, ...]
+    gaps: tuple[Span, ...]
+    failed_windows: tuple[Span, ...]
+
+
+class DagSummary(DefinitionSummary):
+    static: bool
+    assets: int | None
+
+
+class ProductSummary(Summary):
+    source: str  # job/NAME or dag/NAME
+    last_refresh_time: datetime | None
+    outdated_at: datetime | None
+    consumers: tuple[str, ...]
+    waiting: int
+
+
+def summary(snapshot: Snapshot, definition: Definition | GlobalDataProduct) -> Summary:
+    found = fault(definition)
+    common = {
+        "kind": definition.KIND,
+        "namespace": definition.namespace,
+        "name": definition.name,
+        "state": state_of(snapshot, definition),
+        "message": found[1] if found else None,
+        "description": definition.spec.description,
+        "managed_by": snapshot.manager(definition),
+    }
+    if isinstance(definition, GlobalDataProduct):
+        product, refresh = definition.status, definition.status.last_refresh
+        return ProductSummary.model_validate(
+            {
+                **common,
+                "message": common["message"] or product.message,
+                "source": f"job/{definition.spec.job}" if definition.spec.job else f"dag/{definition.spec.dag}",
+                "last_refresh_time": refresh.finish_time if refresh else None,
+                **{field: getattr(product, field) for field in ("outdated_at", "consumers", "waiting")},
+            }
+        )
+    spec, schedule = definition.spec, definition.spec.schedule
+    # Fields that a summary shares with the status have the same names.
+    fields = {
+        **dict(definition.status),
+        **common,
+        "owner": spec.owner,
+        "tags": spec.tags,
+        "cron": schedule.cron if schedule else None,
+        "time_zone": time_zone_of(snapshot, definition),
+        "suspended_by": suspended_by(snapshot, definition),
+        "starred": definition.metadata.annotations.get(labels.STAR) == "true",
+    }
+    if isinstance(definition, Job):
+        job = definition.spec
+        return JobSummary.model_validate({**fields, "type": job.type, "destination": job.destination})
+    assert isinstance(definition, Dag)
+    return DagSummary.model_validate({**fields, "static": definition.spec.nodes is not None})
+
+
+def time_zone_of(snapshot: Snapshot, definition: Definition) -> str:
+    schedule = definition.spec.schedule
+    return (schedule.time_zone if schedule else None) or snapshot.project.time_zone

@@ -14,8 +14,9 @@ resources:
   - jobs/ltv-score/job.yaml
   - jobs/revenue-by-segment/job.yaml
   - jobs/vip-export/job.yaml
+components:
+  - ../../charts/kustomize
 generatorOptions:
-  disableNameSuffixHash: true
   labels: {headrace.dev/assets: "true"}
 configMapGenerator:
   - {name: raw-users-assets, files: [jobs/raw-users/assets/users.csv]}

@@ -50,8 +50,9 @@ def image_values(reference: str) -> dict[str, str]:
 
 
 def install(target: Target, image: str, task_image: str, namespaces: Sequence[str] = ()) -> None:
-    """Install or upgrade, and wait until the operator is ready."""
-    values = {"image": image_values(image), "taskImage": image_values(task_image), "namespaces": list(namespaces)}
+    """Install or upgrade, with one replica, and wait until the operator is ready."""
+    images = {"image": image_values(image), "taskImage": image_values(task_image)}
+    values = {**images, "namespaces": list(namespaces), "replicas": 1}
     target.helm(
         *("upgrade", "--install", RELEASE, shipped("charts") / "headrace", "--values=-"),
         *(f"--namespace={NAMESPACE}", "--create-namespace", "--take-ownership", "--wait"),

@@ -1,0 +1,12 @@
+# The shop on PostgreSQL, with retries and alerts. It expects two things that stay out of Git:
+# the Secret `warehouse` with the key `url`, and the alert channel `data-oncall`.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: shop-prod
+resources:
+  - namespace.yaml
+  - ../../shop
+patches:
+  - path: project.yaml
+  - path: daily-revenue.yaml
+  - path: no-duckdb.yaml

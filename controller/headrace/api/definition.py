@@ -64,6 +64,8 @@ class LateTick(Model):
 
     time: Time
     """The tick."""
+    message: str
+    """Why it had no run."""
     alerts: tuple[Delivery, ...] = ()
     """Its alerts."""
 

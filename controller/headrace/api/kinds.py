@@ -1,6 +1,9 @@
 """Every kind that Headrace knows, and how an object from the API server becomes a model."""
 
+from contextlib import suppress
 from typing import TypeVar
+
+from pydantic import ValidationError
 
 from headrace.api import labels
 from headrace.api.backfill import Backfill
@@ -40,3 +43,34 @@ def parse(kind: type[T], body: Json) -> T:
     meta["applied"] = _LAST_APPLIED in annotations or any(entry.get("operation") == "Apply" for entry in edits)
     meta["editedAt"] = max((entry["time"] for entry in edits if "time" in entry), default=None)
     return kind.model_validate({**body, "metadata": meta})
+
+
+_LEAST_SPECS: dict[type[Object], Json] = {
+    Job: {"task": {"image": "none"}},
+    Dag: {"select": ["none"]},
+    GlobalDataProduct: {"job": "none"},
+    Plugin: {"image": "none"},
+    JobRun: {"job": "none"},
+    DagRun: {"select": ["none"]},
+    Backfill: {"job": "none", "from": "1970-01-01", "to": "1970-01-01"},
+}
+
+
+def salvage(kind: type[T], body: Json, error: ValidationError) -> T:
+    """A resource that the API server took and `parse` refuses, without the fields at fault and with its flaw noted.
+
+    So it keeps its schedule and its record, and its status can name the cause.
+    """
+    faults = error.errors()
+    flaw = "; ".join(f"{'.'.join(map(str, f['loc']))}: {f['msg'].removeprefix('Value error, ')}" for f in faults[:5])
+    bad = {fault["loc"][:2] for fault in faults}
+    spec, status = (
+        {field: value for field, value in body.get(part, {}).items() if (part, field) not in bad}
+        for part in ("spec", "status")
+    )
+    least = _LEAST_SPECS.get(kind, {})
+    for candidate in (spec, {**least, **spec}, least):
+        with suppress(ValidationError):
+            obj = parse(kind, {**body, "spec": candidate, "status": status})
+            return obj.but(metadata=obj.metadata.but(flaw=flaw)) if candidate != body.get("spec", {}) else obj
+    raise error

@@ -19,7 +19,8 @@ SUSPEND = f"{GROUP}/suspend"  # annotation; "true" suspends a Job or Dag without
 STAR = f"{GROUP}/star"  # annotation; "true" stars a Dag on the page
 RUN_NOW = f"{GROUP}/run-now"  # annotation; each new value starts one run, for tools that can only patch
 
-# Private annotations on a product's refresh.
+# Private annotations on runs.
+REPLACES = f"internal.{GROUP}/replaces"
 REFRESH_NUMBER = f"internal.{GROUP}/refresh"
 REFRESH_REVISION = f"internal.{GROUP}/revision"
 

@@ -43,6 +43,7 @@ class Meta(Model):
     # Distilled from managedFields by `kinds.parse`, and never sent back.
     edited_at: Time | None = Field(None, exclude=True)
     applied: bool = Field(False, exclude=True)
+    flaw: str | None = Field(None, exclude=True)  # why a part of the spec had to be left out; see `kinds.salvage`
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,10 @@ class Ledger:
         self._held = _Claims()
         self._queued = _Claims()
 
+    @property
+    def has_queue(self) -> bool:
+        return bool(self._queued.by_run)
+
     def put(self, run: str, claim: Claim | None, *, held: bool = False) -> bool:
         """Returns whether anything changed."""
         target, other = (self._held, self._queued) if held else (self._queued, self._held)

@@ -24,6 +24,7 @@ class PlanNode(Model):
     mode: Mode | None = None
     on_failure: OnFailure = "Stop"
     retry: Retry | None = None
+    earlier: tuple[str, ...] = ()  # in a retry, the Jobs that it followed and that need not run again
 
 
 class Plan(Model):
@@ -63,12 +64,13 @@ class Plan(Model):
         products = {up.name for name in keep for up in self.upstream(name) if up.product is not None}
         kept = [index for index, node in enumerate(self.nodes) if node.name in keep or node.name in products]
         moved = {old: new for new, old in enumerate(kept)}
-        return self._with(
-            nodes=tuple(
-                self.nodes[old].but(after=tuple(moved[up] for up in self.nodes[old].after if up in moved))
-                for old in kept
-            )
-        )
+
+        def rewired(node: PlanNode) -> PlanNode:
+            left_out = (self.nodes[up].name for up in node.after if up not in moved and self.nodes[up].product is None)
+            after = tuple(moved[up] for up in node.after if up in moved)
+            return node.but(after=after, earlier=(*node.earlier, *left_out) if self.static else ())
+
+        return self._with(nodes=tuple(rewired(self.nodes[old]) for old in kept))
 
     def overridden(self, run: Graph) -> "Plan":
         """With the settings that a run gives over those of the Dag and of its nodes."""

@@ -1,6 +1,7 @@
 """What a reconciler sees: one namespace of the store, through reads that are noted."""
 
 from collections.abc import Callable, Hashable
+from datetime import datetime
 from typing import Generic, TypeVar, cast
 
 from headrace.api.kinds import T
@@ -22,11 +23,24 @@ class Question(Generic[V]):
 
 
 class World:
-    def __init__(self, store: Store, namespace: str) -> None:
+    def __init__(self, store: Store, namespace: str, now: datetime | None = None) -> None:
         self._store = store
+        self._now = now
         self.namespace = namespace
         self.read: set[Topic] = set()
         self.questions: list[Question[object]] = []
+        self.wake_time: datetime | None = None
+
+    @property
+    def now(self) -> datetime:
+        assert self._now is not None, "a memo outlives the moment, so it may not depend on the time"
+        return self._now
+
+    def reached(self, time: datetime) -> bool:
+        """Whether that time has come. If not, the reader wakes when it does."""
+        if time > self.now:
+            self.wake_time = min(time, self.wake_time or time)
+        return time <= self.now
 
     def get(self, kind: type[T], name: str) -> T | None:
         key = Key(kind.KIND, self.namespace, name)

@@ -1,0 +1,66 @@
+"""Alerts, as entries of a status. One is sent only once it is stored, and marked only once it is sent."""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+
+from headrace.api.alert import AlertEvent, AlertRule, Delivery
+from headrace.api.definition import Definition
+from headrace.reconcile.conditions import Fact, clip
+from headrace.reconcile.questions import Alert, Deliver
+from headrace.state.world import World
+
+_ATTEMPTS = 20
+_LONGEST_PAUSE = 600
+
+
+def rules_of(world: World, definition: Definition | None, *, inherit: bool = True) -> tuple[AlertRule, ...]:
+    if definition and definition.spec.alerts is not None:
+        return definition.spec.alerts
+    return (world.project.alerts or ()) if inherit else ()
+
+
+def raised(rules: Iterable[AlertRule], *events: AlertEvent) -> tuple[Delivery, ...]:
+    """One delivery for each channel that listens, of the first of the events that it listens for."""
+    chosen: dict[str, AlertEvent] = {}
+    for event in events:
+        for channel in (channel for rule in rules if event in rule.events for channel in rule.channels):
+            chosen.setdefault(channel, event)
+    return tuple(Delivery(event=event, channel=channel, state="Pending") for channel, event in chosen.items())
+
+
+def undelivered(deliveries: Iterable[Delivery]) -> bool:
+    return any(delivery.state == "Pending" for delivery in deliveries)
+
+
+def deliver(
+    world: World, source: str, stored: tuple[Delivery, ...], describe: Callable[[AlertEvent], Alert]
+) -> tuple[Delivery, ...]:
+    """`source` identifies what the alerts are about."""
+
+    def advanced(delivery: Delivery) -> Delivery:
+        if delivery.state != "Pending" or (delivery.next_time and not world.reached(delivery.next_time)):
+            return delivery
+        attempt = delivery.attempts + 1
+        receipt = world.answer(
+            Deliver(f"{source}/{delivery.event}", delivery.channel, attempt, describe(delivery.event))
+        )
+        if receipt is None:
+            return delivery
+        if receipt.error is None:
+            return delivery.but(state="Sent", attempts=attempt, next_time=None, error=None)
+        failed = delivery.but(attempts=attempt, error=clip(receipt.error, 300))
+        if attempt >= _ATTEMPTS:
+            return failed.but(state="Failed", next_time=None)
+        return failed.but(next_time=world.now + timedelta(seconds=min(2**attempt, _LONGEST_PAUSE)))
+
+    return tuple(map(advanced, stored))
+
+
+def channels_known(world: World, rules: Iterable[AlertRule]) -> list[Fact]:
+    named = {channel for rule in rules for channel in rule.channels}
+    if not named:
+        return []
+    if unknown := sorted(named - world.channels):
+        message = f"The operator has no alert channel named {', '.join(unknown)}. An administrator can add it."
+        return [Fact("AlertsReady", False, "UnknownChannel", message)]
+    return [Fact("AlertsReady", True, "ChannelsKnown", "The operator knows every channel.")]

@@ -1,0 +1,72 @@
+"""Definitions by name, with all that they inherit or select filled in. Each function may raise a Problem."""
+
+from typing import TypeVar
+
+from headrace.api.builtin import ConfigMap
+from headrace.api.dag import Dag, Graph
+from headrace.api.job import Job
+from headrace.api.meta import Resource
+from headrace.api.plugin import Plugin
+from headrace.api.product import GlobalDataProduct
+from headrace.api.project import PROJECT_NAME, ProjectConfig
+from headrace.core import plan
+from headrace.core.plan import Plan, PlanNode
+from headrace.core.problem import Absent, Invalid
+from headrace.core.resolve import ResolvedJob, resolve
+from headrace.state.world import World
+
+R = TypeVar("R", bound=Resource)
+
+
+def sound(resource: R) -> R:
+    if flaw := resource.metadata.flaw:
+        raise Invalid("InvalidSpec", f"{resource.KIND} {resource.name} has a mistake in {flaw}")
+    return resource
+
+
+def existing(world: World, kind: type[R], name: str) -> R:
+    """For a reader of its spec."""
+    found = world.outline(kind, name)
+    if found is None or found.deleting:
+        raise Absent(f"Missing{kind.KIND}", f"There is no {kind.KIND} named {name}. Apply it, or correct the name.")
+    return sound(found)
+
+
+def resolved(world: World, job: str) -> ResolvedJob:
+    return world.memo(("resolved", job), lambda world: _resolve(world, job))
+
+
+def _resolve(world: World, name: str) -> ResolvedJob:
+    job = existing(world, Job, name)
+    if project := world.outline(ProjectConfig, PROJECT_NAME):
+        sound(project)
+    plugins = {step.uses: _plugin(world, step.uses) for step in (job.spec.task, *job.spec.hooks) if step.uses}
+    config_maps = {source.name: world.get(ConfigMap, source.name) for source in job.spec.assets.config_maps}
+    return resolve(job, world.project, plugins, config_maps)
+
+
+def _plugin(world: World, name: str) -> Plugin | None:
+    plugin = world.outline(Plugin, name) or (world.outline(Plugin, name, world.home) if world.home else None)
+    return sound(plugin) if plugin else None
+
+
+def plan_of(world: World, dag: Dag) -> Plan:
+    """The graph that a run of the Dag would have now."""
+    name = dag.name
+
+    def build(world: World) -> Plan:
+        spec = existing(world, Dag, name).spec
+        return plan_graph(world, spec, allow_overlap=spec.schedule is not None and spec.schedule.overlap == "Allow")
+
+    return world.memo(("plan", name), build)
+
+
+def plan_graph(world: World, graph: Graph, *, allow_overlap: bool = False) -> Plan:
+    return plan.build(graph, world.lineage(), allow_overlap=allow_overlap)
+
+
+def behind(world: World, product: GlobalDataProduct) -> Plan:
+    """What a refresh of the product runs."""
+    if product.spec.dag:
+        return plan_of(world, existing(world, Dag, product.spec.dag))
+    return Plan(nodes=(PlanNode(name=existing(world, Job, product.spec.job or "").name),))

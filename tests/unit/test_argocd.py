@@ -1,0 +1,74 @@
+"""The corners of Argo CD's scripts. tests/e2e/test_gitops.py runs them on statuses from the operator."""
+
+import pytest
+
+from headrace.api.kinds import RESOURCES
+from headrace.api.phase import Phase
+from tests.support import argocd
+
+RUNS = ["JobRun", "DagRun", "Backfill"]
+SCHEDULED = {"schedule": {"cron": "@daily"}}
+
+
+def resource(kind, spec=None, annotations=None, **fields):
+    metadata = {"name": "x", "namespace": "shop", "generation": 2, "resourceVersion": "7"}
+    if annotations:
+        metadata["annotations"] = annotations
+    return {"apiVersion": "headrace.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec or {}, **fields}
+
+
+@pytest.mark.parametrize("kind", [kind.KIND for kind in RESOURCES])
+@pytest.mark.parametrize("fields", [{}, {"status": {}}, {"status": {"observedGeneration": -1}}])
+def test_what_the_operator_has_not_seen_is_progressing(kind, fields):
+    assert argocd.health(resource(kind, **fields))["status"] == "Progressing"
+
+
+@pytest.mark.parametrize(("type_", "current"), [("Ready", "Healthy"), ("Stalled", "Degraded")])
+def test_a_status_of_an_older_generation_counts_for_nothing(type_, current):
+    def health(seen):
+        status = {"observedGeneration": seen, "conditions": [{"type": type_, "status": "True", "message": "m"}]}
+        return argocd.health(resource("Job", status=status))["status"]
+
+    assert (health(1), health(2)) == ("Progressing", current)
+
+
+@pytest.mark.parametrize("kind", RUNS)
+@pytest.mark.parametrize("phase", Phase)
+def test_every_phase_has_its_health_and_its_buttons(kind, phase):
+    run = resource(kind, status={"phase": phase.value})
+    expected = (
+        ("Healthy", set())
+        if phase.is_success
+        else ("Degraded", {"retry"})
+        if phase.is_failure
+        else ("Progressing", {"cancel"})
+    )
+    assert (argocd.health(run)["status"], argocd.buttons(run)) == expected
+
+
+@pytest.mark.parametrize(
+    ("obj", "expected"),
+    [
+        (resource("Job"), {"run-now"}),
+        (resource("Dag", SCHEDULED), {"run-now", "suspend"}),
+        (resource("Dag", SCHEDULED, {"headrace.dev/suspend": "true"}), {"run-now", "resume"}),
+        (resource("Job", {**SCHEDULED, "suspend": True}), {"run-now"}),  # only a commit can resume it
+        (resource("JobRun", {"cancel": True}, status={"phase": "Running"}), set()),
+        (resource("JobRun", {"action": "Drop"}, status={"phase": "Failed"}), set()),
+    ],
+)
+def test_buttons_that_would_do_nothing_are_disabled(obj, expected):
+    assert argocd.buttons(obj) == expected
+
+
+def test_resume_works_when_the_switch_is_the_only_annotation():
+    suspended = resource("Job", SCHEDULED, {"headrace.dev/suspend": "true"})
+    patch = {"metadata": {"annotations": {"headrace.dev/suspend": "false"}}}
+    assert argocd.effect(suspended, "resume") == ("patch", patch)
+
+
+def test_a_backfill_is_retried_without_its_cancel_and_its_user():
+    asked = {"job": "orders", "from": "2026-01-01", "to": "2026-01-31", "only": "Missing"}
+    spec = {**asked, "params": {}, "cancel": True, "triggeredBy": "ada"}
+    operation, created = argocd.effect(resource("Backfill", spec, status={"phase": "Cancelled"}), "retry")
+    assert (operation, created["spec"]) == ("create", {**asked, "reason": "Retried in Argo CD"})

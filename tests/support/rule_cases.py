@@ -1,16 +1,17 @@
 """Cases and generators that the tests of the time and lineage rules share."""
 
 import json
+import os
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from headrace.core.coverage import Window
+from tests.support import ROOT
 
-_VECTORS = Path(__file__).parents[3] / "shared" / "vectors"
+_VECTORS = ROOT.parent / "shared" / "vectors"
 
 
 def vectors(name):
@@ -23,6 +24,8 @@ def vectors(name):
 
 
 def examples(count):
+    """The same cases on every run. HEADRACE_TEST_FUZZ=N asks for N times as many."""
+    count *= int(os.environ.get("HEADRACE_TEST_FUZZ", 1))
     return settings(
         max_examples=count, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
@@ -60,3 +63,10 @@ def near_clock_change(draw, hours=30):
     name, change = draw(st.sampled_from(CLOCK_CHANGES))
     minutes = draw(st.integers(-150, 150) | st.integers(-60 * hours, 60 * hours))
     return name, utc(change) + timedelta(minutes=minutes)
+
+
+@st.composite
+def graphs(draw, nodes=10):
+    """For each node, the earlier ones that it follows."""
+    count = draw(st.integers(1, nodes))
+    return [(), *(tuple(sorted(draw(st.sets(st.integers(0, at - 1), max_size=3)))) for at in range(1, count))]

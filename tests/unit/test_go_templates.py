@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from headrace.core.rendering import RenderFailure, render
-from tests.support import vectors
+from tests.support.rule_cases import examples, vectors
 from tests.unit.rendering_support import BERLIN, failure, rendered, request, text
 
 PROJECT = {"STAGE": "prod", "BUCKET": "lake", "EMPTY": ""}
@@ -35,6 +35,7 @@ AS_IN_GO = [
     ('{{printf "%5s|%-5s|%.2s|%q|%x|%%" "a" "b" "xyz" "q\\"\\n" "hi"}}', '    a|b    |xy|"q\\"\\n"|6869|%'),
     ('{{printf "%.2f|%8.3f|%e|%g|%v|%t" 1.005 -2.5 1234.5 1e-7 2.0 true}}', "1.00|  -2.500|1.234500e+03|1e-07|2|true"),
     ('{{printf "%[2]s %[1]s" "a" "b"}} {{printf "%*d %q" 3 1 (list "a" "b")}}', 'b a   1 ["a" "b"]'),
+    ('{{printf "%.1v|%2.1s|%08U" .proj .proj 9}}', "map[B:l E: S:p]|map[ B: l  E:    S: p]|  U+0009"),
     ('{{trunc 3 "abcdef"}} {{trunc 9 "ab"}} {{trunc -1 "ab"}} {{replace "" "-" "ab"}}', "abc ab ab -a-b-"),
     ('{{block "b" .proj}}{{.STAGE}}{{end}} {{template "b" .proj}}', "prod prod"),
     ('{{define "d"}}{{if .}}{{.}},{{template "d" slice . 1}}{{end}}{{end}}{{template "d" "abc"}}', "abc,bc,c,"),
@@ -58,14 +59,14 @@ def test_renders_as_go_does(source, expected):
     assert text(source, project=PROJECT) == expected
 
 
-def test_shared_vectors():
-    for case in vectors("templates")["cases"]:
-        outcome = render(request(case["files"], project=case.get("project", ()), config=case.get("config", ())))
-        if case.get("refused"):
-            assert isinstance(outcome, RenderFailure), case["id"]
-            assert (outcome.file, outcome.line) == ("query.sql", 1), case["id"]
-        else:
-            assert getattr(outcome, "files", outcome) == case["rendered"], case["id"]
+@pytest.mark.parametrize("case", vectors("templates"))
+def test_vectors(case):
+    outcome = render(request(case["files"], project=case.get("project", ()), config=case.get("config", ())))
+    if case.get("refused"):
+        assert isinstance(outcome, RenderFailure)
+        assert (outcome.file, outcome.line) == ("query.sql", 1)
+    else:
+        assert getattr(outcome, "files", outcome) == case["rendered"]
 
 
 @pytest.mark.parametrize(
@@ -201,7 +202,7 @@ ACTIONS = st.lists(WORDS, max_size=5).map(lambda words: "{{" + " ".join(words) +
 SOURCES = st.lists(ACTIONS | st.just("{{end}}") | st.text('{}-. \n"$a(\\', max_size=6), max_size=4).map("".join)
 
 
-@settings(derandomize=True, max_examples=1200, deadline=None, database=None)
+@examples(1200)
 @given(SOURCES)
 def test_any_source_renders_or_is_refused_with_a_line_and_no_crash(source):
     outcome = render(request(source, project=PROJECT, trial=True))
@@ -210,14 +211,14 @@ def test_any_source_renders_or_is_refused_with_a_line_and_no_crash(source):
         assert not outcome.message.partition(":")[0].endswith("Error")
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@examples(100)
 @given(st.text("a \"'`\\{}%\0\a\t\r\n\x7f\xa0é\u2028\ufeff日🙂\U000e0001"))
 def test_any_text_survives_quoting_and_reading_back(value):
     quoted = text('{{printf "%q" .proj.X}}', project={"X": value})
     assert text("{{" + quoted + "}}") == value
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@examples(100)
 @given(st.integers(0, 4_000_000_000), st.sampled_from(["UTC", "Europe/Berlin", "Asia/Kathmandu", "America/St_Johns"]))
 def test_any_time_survives_formatting_and_parsing(seconds, zone):
     layout = '"Mon Jan _2 03:04:05PM 2006 Z07:00"'

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from headrace.api import limits
 from headrace.core.rendering import is_plain
 from tests.unit.rendering_support import failure, rendered, request, text
 
@@ -60,7 +61,8 @@ def test_a_result_that_lacks_a_key_says_what_it_has():
     ],
 )
 def test_a_trial_accepts_any_use_of_the_result(engine, source):
-    assert "<result>" in rendered(engine=engine, config={"A": source}, task_config={}, trial=True).config["A"]
+    hook = rendered(engine=engine, config={"A": source}, task_config={}, result="{}", trial=True)
+    assert "<result>" in hook.config["A"]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,7 @@ def test_a_bom_and_crlf_change_nothing(engine, day):
 
 
 def test_the_size_limit_is_on_all_files_together_in_bytes():
-    half = "é" * (450 * 512)
+    half = "é" * (limits.ASSET_BYTES // 4)
     assert rendered({"a": half, "b": half}).files["b"] == half
     assert failure({"a": half, "b": half + "x"}).startswith("b: the rendered assets and config are over 900 KB")
 

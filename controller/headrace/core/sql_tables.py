@@ -94,7 +94,9 @@ class _Script:
         scanner = tokenizer(self._dialect)
         try:
             tokens = scanner.tokenize(sql)
-        except TokenError:
+        except TokenError as error:
+            if isinstance(error.__cause__, MemoryError):  # The tokenizer wraps whatever stops it.
+                raise MemoryError from None
             done = scanner.tokens[-1].end + 1 if scanner.tokens else 0
             raise self._error("a quote or a comment is never closed", len(sql) - len(sql[done:].lstrip())) from None
         for statement in statements(tokens):

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-MAX_BYTES = 900 * 1024
+from headrace.api import limits
+
+MAX_BYTES = limits.ASSET_BYTES
 """Rendered assets travel in one ConfigMap, which holds 1 MiB."""
 TOO_LARGE = "the rendered assets and config are over 900 KB; look for a runaway loop, or keep large data in storage"
 

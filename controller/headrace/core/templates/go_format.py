@@ -103,8 +103,13 @@ def _format(value: object, verb: str, flags: str, precision: int | None, width: 
         if "#" in flags and not isinstance(value, str | int | float):
             raise TemplateError(f"%#v cannot print {describe(value)}")
         flags = flags.replace("+", "").replace("#", "")
+    if isinstance(value, list | dict) and verb == "v" and precision is None and not width:
+        return show(value)
     if isinstance(value, list):
         return "[" + " ".join(_format(item, verb, flags, precision, width) for item in value) + "]"
+    if isinstance(value, dict):
+        pairs = ((_format(side, verb, flags, precision, width) for side in pair) for pair in sorted(value.items()))
+        return "map[" + " ".join(map(":".join, pairs)) + "]"
     if isinstance(value, datetime | NamedInt) and verb in "vsq":
         value = show(value)
     if isinstance(value, str) and verb in "vsqxX":
@@ -114,8 +119,8 @@ def _format(value: object, verb: str, flags: str, precision: int | None, width: 
     if is_int(value) and verb in "vdboOxX":
         return _integer(value, verb, flags, precision, width)
     if is_int(value) and verb in "cqU" and 0 <= value <= 0x10FFFF:
-        forms = {"c": chr(value), "q": _quote(chr(value), "'", flags), "U": f"U+{value:04X}"}
-        return _pad(forms[verb], flags, width)
+        forms = {"c": chr(value), "q": _quote(chr(value), "'", flags), "U": f"U+{value:0{max(4, precision or 0)}X}"}
+        return _pad(forms[verb], flags.replace("0", "") if verb == "U" else flags, width)
     if isinstance(value, float) and verb in "veEfFgG":
         return _float(value, "g" if verb == "v" else verb, flags, precision, width)
     if verb == "v" or isinstance(value, Absent):

@@ -89,10 +89,10 @@ def with_task(names: Names, config: Mapping[str, str]) -> Names:
 
 def with_result(names: Names, result: str | None, *, trial: bool) -> Names:
     """What a hook's config sees."""
-    if trial:
-        return Names("", {**names, "result": PLACEHOLDER})
     if result is None:
         return names
+    if trial:
+        return Names("", {**names, "result": PLACEHOLDER})
     try:
         return Names("", {**names, "result": _named("result.", json.loads(result))})
     except ValueError as error:

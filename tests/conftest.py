@@ -2,8 +2,7 @@
 
 import pytest
 
-from headrace.sandbox.cluster import Sandbox
-from tests.support.cluster import Cluster, Shared, ask
+from tests.support.cluster import Cluster, Shared, ask, start_sandbox
 from tests.support.operator import Operator
 from tests.support.project import Project
 
@@ -27,7 +26,7 @@ def pytest_configure_node(node):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"cluster", "new_cluster"} & set(getattr(item, "fixturenames", ())):
+        if {"cluster", "new_cluster", "unused"} & set(getattr(item, "fixturenames", ())):
             item.add_marker("cluster")
 
 
@@ -105,7 +104,7 @@ def new_cluster(pytestconfig):
     started = []
 
     def start(kubelet=True):
-        started.append(Sandbox.up_on_free_id(kubelet=kubelet, tied=True))
+        started.append(start_sandbox(kubelet))
         cluster = Cluster(started[-1].id, pytestconfig.stash[_SCRATCH])
         cluster.install_crds()
         return cluster

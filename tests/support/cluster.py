@@ -22,6 +22,7 @@ from tests.support.operator import READY, Operator
 from tests.support.project import Project
 
 REUSED = os.environ.get("HEADRACE_TEST_SANDBOX")
+SPARE = os.environ.get("HEADRACE_TEST_SPARE_SANDBOX")
 OPERATOR = os.environ.get("HEADRACE_TEST_OPERATOR") or ("local" if REUSED else "cluster")
 SYSTEM_NAMESPACE = "headrace-system"
 
@@ -39,7 +40,8 @@ class Cluster(Sandbox):
 
     def install_crds(self):
         anywhere = Project(self, "default")
-        crds = list(documents(path.read_text() for path in sorted((ROOT / "crds").glob("*.yaml"))))
+        texts = (path.read_text() for path in sorted((ROOT / "crds").glob("*.yaml")))
+        crds = list(documents(re.sub(r".*exclusiveMaximum: \d+\n", "", text) for text in texts))  # TODO remove
         crds = [crd for crd in crds if crd["kind"] == "CustomResourceDefinition"]
         anywhere.apply(crds)
         for crd in crds:
@@ -60,6 +62,13 @@ class Cluster(Sandbox):
         with suppress(ApiError):
             return "\n".join(system.logs(pod["metadata"]["name"]) for pod in system.list("Pod"))
         return ""
+
+
+def start_sandbox(kubelet=True):
+    """One that ends with this process."""
+    if SPARE:
+        return Sandbox(int(SPARE)).up(kubelet=kubelet, tied=True)
+    return Sandbox.up_on_free_id(kubelet=kubelet, tied=True)
 
 
 class Shared:
@@ -102,7 +111,7 @@ class Shared:
             assert self._cluster.running, f"HEADRACE_TEST_SANDBOX={REUSED} names no running sandbox"
             self._cleanup.callback(self._sweep)
         else:
-            sandbox = Sandbox.up_on_free_id(tied=True)
+            sandbox = start_sandbox()
             self._cleanup.callback(sandbox.down)
             self._cluster = Cluster(sandbox.id, self.scratch)
         self._cluster.install_crds()

@@ -14,7 +14,7 @@ need = PATH="$$PATH:/usr/sbin"; for found in $(1); do command -v $$found >/dev/n
 	echo "Installing $(2) with apt"; apt-get update -qq; \
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(2) >/dev/null
 
-.PHONY: help setup demo test test-fast test-images lint format bench lock images push clean
+.PHONY: help setup demo test test-fast test-images lint format generate vendor bench lock images push clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -54,6 +54,14 @@ lint: setup ## Check style, types and the direction of imports
 format: setup ## Fix what ruff can fix
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+generate: setup ## Write the CRDs, the chart's copy of them and docs/api.md from the models
+	$(BIN)/headrace crds --write crds
+	$(BIN)/headrace crds --write charts/headrace/files/crds
+	$(BIN)/python -m headrace.api.reference > docs/api.md
+
+vendor: ## Copy the page's libraries again, at the versions in controller/web-vendor/package.json (needs Node)
+	cd controller/web-vendor && npm install --no-package-lock --ignore-scripts && node copy.mjs
 
 bench: setup ## Run the benchmarks (Linux, root)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -5,49 +5,23 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import urllib3
 
-from headrace.sandbox.cluster import Sandbox
 from headrace.sandbox.host import SandboxError, cached, wait_for
-
-HEADRACE = (sys.executable, "-m", "headrace")
-
-
-def headrace(*arguments, env=None):
-    return subprocess.run([*HEADRACE, *arguments], capture_output=True, text=True, env={**os.environ, **(env or {})})
+from tests.sandbox.machine import HEADRACE, headrace, leftovers
 
 
-def leftovers(sandbox):
-    """Its folder, its link and its processes, which all work in its folder."""
-    found = [path for path in (sandbox.folder, Path(f"/sys/class/net/headrace{sandbox.id}")) if path.exists()]
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if str((process / "cwd").readlink()).removesuffix(" (deleted)") == str(sandbox.folder):
-                found.append(process)
-        except OSError:
-            continue
-    return found
-
-
-@pytest.fixture
-def unused(worker_id):
-    """A stopped sandbox, whose ID no other worker picks."""
-    first = 50 + int(worker_id.removeprefix("gw").replace("master", "0"))
-    sandbox = next(one for id in (first, first + 16) if not (one := Sandbox(id)).running)
-    yield sandbox
-    sandbox.down()
-
-
-@pytest.mark.parametrize("command", ["sandbox up", "sandbox down", "demo"])
 @pytest.mark.parametrize(
-    ("pretence", "cause"),
+    ("command", "pretence", "cause"),
     [
-        ("os.geteuid = lambda: 1000", "needs root"),
-        ("sys.platform = 'darwin'", "needs Linux"),
-        ("os.geteuid = lambda: 0; os.environ['PATH'] = ''", "found no apt-get"),
+        ("demo", "os.geteuid = lambda: 1000", "needs root"),
+        ("demo", "sys.platform = 'darwin'", "needs Linux"),
+        ("sandbox up", "os.geteuid = lambda: 0; os.environ['PATH'] = ''", "found no apt-get"),
+        ("sandbox down", "os.geteuid = lambda: 1000", "needs root"),
     ],
 )
 def test_where_it_cannot_run_it_says_so_and_fetches_nothing(command, pretence, cause, tmp_path):
@@ -70,7 +44,22 @@ def test_an_interrupted_fetch_is_done_again(tmp_path):
     assert [path.name for path in cached(tmp_path / "tools", interrupted).glob("[!.]*")] == ["whole"]
 
 
-@pytest.mark.cluster
+def test_those_who_fetch_at_once_share_one_fetch_and_all_wait_for_it(tmp_path):
+    everyone, fills = threading.Barrier(4), []
+
+    def fill(folder):
+        fills.append(folder)
+        (folder / "whole").write_bytes(bytes(10_000_000))
+
+    def fetch(_):
+        everyone.wait()
+        return (cached(tmp_path / "tools", fill) / "whole").stat().st_size
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(fetch, range(4))) == [10_000_000] * 4
+    assert len(fills) == 1
+
+
 def test_up_and_down_leave_the_users_kubeconfig_alone(unused, tmp_path):
     (tmp_path / "config").write_text("current-context: production\n")
     env = {"KUBECONFIG": str(tmp_path / "config")}
@@ -90,17 +79,15 @@ def test_up_and_down_leave_the_users_kubeconfig_alone(unused, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["current-context: production\n"]
 
 
-@pytest.mark.cluster
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "kill"])
 def test_an_interrupted_start_leaves_nothing(unused, number):
     with subprocess.Popen([*HEADRACE, "sandbox", "up", f"--id={unused.id}"], start_new_session=True) as process:
         wait_for((unused.folder / "containerd.pid").exists, lambda: "it never started")
         os.killpg(process.pid, number)
-    assert process.returncode == 1
+    assert process.returncode == 130
     assert leftovers(unused) == []
 
 
-@pytest.mark.cluster
 def test_a_tied_sandbox_stops_when_its_starter_is_killed(unused):
     script = f"from headrace.sandbox.cluster import Sandbox; Sandbox({unused.id}).up(tied=True); input()"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:

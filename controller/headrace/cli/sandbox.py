@@ -24,7 +24,7 @@ def reporting() -> Iterator[None]:
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         yield

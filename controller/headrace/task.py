@@ -30,6 +30,7 @@ __all__ = ["Partition", "TaskError", "Window", "inputs", "publish", "query", "re
 _step = _Step.from_environment()
 _result = _report.Result()
 _files: dict[str, tuple[int, int]] = {}  # rows and bytes of each written file
+_reads_window = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Partition:
 
 def window() -> Window:
     """The run's window: `start` is included and `end` is not."""
+    global _reads_window
+    _reads_window = True
     return _step.window
 
 
@@ -95,7 +98,8 @@ def publish(frame: "pd.DataFrame | pa.Table") -> None:
     from headrace.plugins import methods, warehouse
     from headrace.plugins import publish as publishing
 
-    batches, method = _to_arrow(frame).to_reader(), methods.choose(_step)
+    method = methods.choose(_step, _step.get("DSTART") if _reads_window else "")
+    batches = _to_arrow(frame).to_reader()
     with warehouse.connect(_step) as database:
         done = publishing.publish(_step, database, method, lambda stage: database.create_from(stage, batches))
     _result.rows, _result.new_rows, _result.bytes, _result.tests = done.rows, done.new_rows, done.bytes, done.tests

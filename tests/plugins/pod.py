@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -93,7 +92,10 @@ class Pod:
         return process
 
     def finish(self, process):
-        log, _ = process.communicate(timeout=120)
+        try:
+            log, _ = process.communicate(timeout=60)
+        finally:
+            process.kill()
         return Outcome(process.returncode, log, process.result_file.read_text())
 
     def attempt(self, plugin, assets=None, *, own_process=False, **settings):
@@ -102,10 +104,8 @@ class Pod:
             return self.finish(self.start(plugin, assets, **settings))
         env, log = self.prepare(assets, **settings), _Log()
         stream = io.TextIOWrapper(log)
-        handler = signal.getsignal(signal.SIGTERM)
         with mock.patch.dict(os.environ, env, clear=True), mock.patch.multiple(sys, stdout=stream, stderr=stream):
             code = main([plugin])
-        signal.signal(signal.SIGTERM, handler)
         return Outcome(code, log.getvalue().decode(), Path(env["HEADRACE_RESULT_FILE"]).read_text())
 
     def run(self, plugin, assets=None, **settings):

@@ -1,12 +1,14 @@
-"""Real PostgreSQL and S3 servers for tests, each in a folder of its own."""
+"""Real PostgreSQL, S3 and HTTP servers for tests."""
 
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psycopg
@@ -64,6 +66,7 @@ def postgres(host="127.0.0.1"):
 @contextmanager
 def s3(host="127.0.0.1"):
     """SeaweedFS with the bucket `lake`. Yields the env that reaches it, and a file system on it."""
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # The AWS SDK is to reach this server and nothing else.
     ports = iter(free_ports(8, host))
     flags = {
         f"{part}.port{kind}": next(ports) for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
@@ -95,3 +98,33 @@ def s3(host="127.0.0.1"):
                 yield keys | {"AWS_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_DISABLED": "true"}, system
             finally:
                 process.kill()
+
+
+@contextmanager
+def http(answer):
+    """Yields its URL and the requests so far. `answer(request)` gives (status, text[, headers]), or None to hang up."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def serve(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+            requests.append(self)
+            if reply := answer(self):
+                status, text, *headers = reply
+                self.send_response(status)
+                for name, value in dict(*headers).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(text.encode())
+
+        do_GET = do_POST = do_DELETE = serve
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()

@@ -70,6 +70,7 @@ def test_a_date_belongs_to_the_local_day_also_when_the_clocks_change(pod):
     [
         ("select * from events", REPLACE, "1 rows have a ts outside the window"),
         (between(1, 2), {}, "Set TIME_COLUMN"),
+        ("select * from events where 20250301 > 0", {}, "Set TIME_COLUMN"),
         (between(1, 2), {"TIME_COLUMN": "when"}, "the columns are id, ts, amount"),
         ("select * from events union all select * from events", MERGE, "Several new rows have the MERGE_KEY"),
         ("select nullif(id, 1) as id, ts, amount from events", MERGE, "no value in MERGE_KEY"),
@@ -109,6 +110,26 @@ def test_a_script_runs_as_written(pod):
     assert pod.rows() == [("a",), ("b",)]
 
 
+def test_statements_that_do_their_own_writing_are_tested_before_the_commit(pod):
+    settings = {"LOAD_METHOD": "none", "tests": [{"name": "id-unique", "unique": ["id"]}]}
+    assert "left no table sales.orders" in pod.sql_error("create schema sales", **settings)
+    assert pod.sql("create schema sales; create table sales.orders as select 1 as id", **settings).result["rows"] == 1
+    assert "id-unique (1 repeated value of id)" in pod.sql_error("insert into sales.orders values (1)", **settings)
+    assert pod.rows() == [(1,)]
+    assert pod.sql("insert into sales.orders values (1)", **settings, HEADRACE_STEP="a-hook").result == {}
+
+
+def test_a_date_west_of_greenwich_belongs_to_its_own_day(any_pod):
+    any_pod.query("create table visits (id integer, day date)")
+    any_pod.query("insert into visits values (1, '2025-03-01'), (2, '2025-03-02')")
+    for number in (1, 2, 1):
+        window = {key: value.replace("Z", "-05:00") for key, value in days(number, number + 1).items()}
+        any_pod.sql(
+            f"select * from visits where id = {number}", TIME_COLUMN="day", TIME_ZONE="America/New_York", **window
+        )
+    assert any_pod.rows("id") == [(1,), (2,)]
+
+
 def test_names_are_quoted(pod):
     settings = {"JOB_DESTINATION": "My Sales.select; 100%", "LOAD_METHOD": "merge", "MERGE_KEY": 'the "id" %s'}
     for amount in (1, 2):
@@ -118,12 +139,12 @@ def test_names_are_quoted(pod):
 
 def test_preview_writes_nothing_and_drop_removes_the_table(pod):
     query = (
-        "select n, repeat('x', 5000) as long, date '2025-03-01' as day from generate_series(1, 500) as t(n) order by n"
+        "select n, repeat('x', 5000) as long, date '2024-03-01' as day from generate_series(1, 500) as t(n) order by n"
     )
     preview = pod.sql(f"create table scratch (a integer); {query} -- all", RUN_ACTION="Preview").preview
     assert preview["columns"] == ["n", "long", "day"]
     assert len(preview["rows"]) == 100
-    assert preview["rows"][0] == [1, "x" * 500 + "…", "2025-03-01"]
+    assert preview["rows"][0] == [1, "x" * 500 + "…", "2024-03-01"]
     assert pod.tables() == []
     pod.sql(query)
     for _ in range(2):
@@ -158,14 +179,14 @@ def test_a_run_stopped_midway_leaves_the_old_table(pod, how):
     pod.sql("select 1 as id")
     endless = "select 1 from generate_series(1, 100000) a(n), generate_series(1, 1000000) b(n) where a.n + b.n < 0"
     tests = [{"name": "first", "notNull": ["id"]}, {"name": "endless", "sql": endless}]
-    url = pod.url + ("?options=-cclient_connection_check_interval%3D100" if "postgres" in pod.url else "")
-    run = pod.start("sql", {"query.sql": "select 2 as id"}, tests=tests, WAREHOUSE_URL=url)
+    run = pod.start("sql", {"query.sql": "select 2 as id"}, tests=tests)
     assert run.stdout.readline() == "Test first passed.\n"
     run.send_signal(how)
     outcome = pod.finish(run)
     assert outcome.code != 0
     assert outcome.message == ""
     assert (pod.rows(), pod.tables()) == ([(1,)], ["orders"])
+    assert pod.sql("select 3 as id").result["rows"] == 1  # No lock is left behind.
 
 
 @pytest.mark.server

@@ -29,22 +29,22 @@ kafka:
   required: [WAREHOUSE_URL, BROKERS, TOPIC]
   actions: [Preview]
 {{- end }}
-{{- $image := .Values.taskImage }}
 {{- range $name, $spec := include "headrace.builtinPlugins" . | fromYaml }}
 ---
 apiVersion: headrace.dev/v1alpha1
 kind: Plugin
 metadata:
   name: {{ $name }}
-  namespace: {{ $.Release.Namespace }}
-  labels:
-    app.kubernetes.io/name: {{ $.Chart.Name }}
-    app.kubernetes.io/instance: {{ $.Release.Name }}
+  {{- include "headrace.pluginMetadata" $ | nindent 2 }}
 spec:
   {{- toYaml $spec | nindent 2 }}
-  image: {{ printf "%s:%s" $image.repository (toString ($image.tag | default $.Chart.AppVersion)) | quote }}
-  imagePullPolicy: {{ $image.pullPolicy | default "IfNotPresent" }}
+  image: {{ include "headrace.taskImage" $ | quote }}
+  imagePullPolicy: {{ $.Values.taskImage.pullPolicy }}
   command: [python, -m, headrace.plugins, {{ $name }}]
+  env:
+    - name: HEADRACE_STEP
+      valueFrom:
+        fieldRef: {fieldPath: "metadata.labels['headrace.dev/step']"}
   resources:
     requests: {cpu: 50m, memory: 128Mi}
   securityContext:

@@ -3,6 +3,7 @@
 charts/headrace/templates/plugins.yaml says the same, and a test keeps the two alike.
 """
 
+from headrace.api import labels
 from headrace.api.plugin import Plugin
 
 # name: (description, required, actions)
@@ -20,6 +21,8 @@ _PLUGINS: dict[str, tuple[str, list[str], list[str]]] = {
     "http": ("Calls an endpoint, or waits for one.", ["URL"], []),
     "kafka": ("Publishes the window's rows to a topic.", ["WAREHOUSE_URL", "BROKERS", "TOPIC"], ["Preview"]),
 }
+# Tells a plugin whether it is the task or a hook.
+_STEP = {"name": "HEADRACE_STEP", "valueFrom": {"fieldRef": {"fieldPath": f"metadata.labels['{labels.STEP}']"}}}
 # What the restricted Pod Security level asks of a container.
 _RESTRICTED = {
     "runAsNonRoot": True,
@@ -42,6 +45,7 @@ def builtin_plugins(image: str = "headrace-task", pull_policy: str = "IfNotPrese
                     "command": ["python", "-m", "headrace.plugins", name],
                     "required": required,
                     "actions": actions,
+                    "env": [_STEP],
                     "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}},
                     "securityContext": _RESTRICTED,
                 },

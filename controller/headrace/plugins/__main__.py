@@ -5,15 +5,14 @@ A plugin is imported only when it is asked for, so each needs only its own extra
 
 import importlib
 import os
-import signal
 import sys
 import traceback
 
-from headrace.plugins import redact, report
+from headrace.plugins import redact, report, stopping
 from headrace.plugins.errors import DataTestsFailed, TaskError
 from headrace.plugins.step import Step
 
-_ACTIONS = {
+ACTIONS = {
     "sql": ("Run", "Preview", "Drop"),
     "load": ("Run", "Preview", "Drop"),
     "python": ("Run", "Drop"),
@@ -37,16 +36,15 @@ _EXTRAS = {
 
 
 def main(arguments: list[str]) -> int:
-    if len(arguments) != 1 or arguments[0] not in _ACTIONS:
-        print(f"Usage: python -m headrace.plugins {'|'.join(_ACTIONS)}", file=sys.stderr)
+    if len(arguments) != 1 or arguments[0] not in ACTIONS:
+        print(f"Usage: python -m headrace.plugins {'|'.join(ACTIONS)}", file=sys.stderr)
         return 2
     name = arguments[0]
     redact.install(os.environ)
-    signal.signal(signal.SIGTERM, _stop)
     try:
         step = Step.from_environment()
-        if step.action not in _ACTIONS[name]:
-            raise TaskError(f"The {name} plugin has no action {step.action}; it has {', '.join(_ACTIONS[name])}.")
+        if step.action not in ACTIONS[name]:
+            raise TaskError(f"The {name} plugin has no action {step.action}; it has {', '.join(ACTIONS[name])}.")
         result = importlib.import_module(f"headrace.plugins.{name}").run(step)
         if result is not None:
             report.write(result)
@@ -57,11 +55,6 @@ def main(arguments: list[str]) -> int:
         report.clear()
         return _fail(_explain(error))
     return 0
-
-
-def _stop(number: int, _frame: object) -> None:
-    # Process 1 of a container ignores a signal that has no handler. Unwinding also rolls the warehouse back.
-    raise SystemExit(128 + number)
 
 
 def _explain(error: Exception) -> str:
@@ -81,4 +74,5 @@ def _fail(message: str) -> int:
 
 
 if __name__ == "__main__":
+    stopping.install(force=sys.argv[1:] != ["python"])  # A script may have its own cleaning up to do.
     sys.exit(main(sys.argv[1:]))

@@ -47,10 +47,11 @@ def _run(test: dict[str, Any], warehouse: Warehouse, subject: Subject) -> dict[s
     name = test["name"]
     query, failure, values = _build(test, warehouse, subject)
     prefix = f"WITH this AS {statements.subquery(subject.query)}"
-    local = statements.without_schema(query, subject.table, warehouse.dialect) if "sql" in test else query
     if "sql" in test and subject.table.name.lower() != "this":
-        prefix += f", {warehouse.quote(subject.table.name)} AS (SELECT * FROM this)"
-    source = f"{statements.subquery(local)} failures"
+        # The table's own name means the new data too. One level down, where `this` itself cannot see that.
+        local = statements.subquery(statements.without_schema(query, subject.table, warehouse.dialect))
+        query = f"WITH {warehouse.quote(subject.table.name)} AS (SELECT * FROM this) SELECT * FROM {local} written"
+    source = f"{statements.subquery(query)} failures"
     failures = int(warehouse.first(f"{prefix} SELECT count(*) FROM {source}", values)[0])
     if not failures:
         print(f"Test {name} passed.")

@@ -11,8 +11,9 @@ from headrace.plugins.report import Result
 from headrace.plugins.step import Step
 from headrace.plugins.storage import File
 from headrace.plugins.warehouse import Table, Warehouse, connect
+from headrace.plugins.warehouse.base import time_column
 
-_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".xml", ".avro", ".orc", ".zip", ".tar")
 
 
 def run(step: Step) -> Result | None:
@@ -72,8 +73,8 @@ def _files(step: Step) -> list[File]:
 
 def read_files(step: Step, files: list[File], usual: pa.Schema | None = None) -> pa.RecordBatchReader:
     for file in files:
-        if file.extension in _SPREADSHEETS:
-            raise TaskError(f"{file.name} is a spreadsheet. Save it as CSV, or read it with the python plugin.")
+        if file.extension in _OTHER_FORMATS and not step.get("FORMAT"):
+            raise TaskError(f"{file.name} is neither CSV nor Parquet. Save it as one, or read it in a python task.")
     formats = {"parquet" if file.extension in (".parquet", ".pq") else "csv" for file in files}
     if step.get("FORMAT"):
         formats = {step.choice("FORMAT", "csv", "parquet")}
@@ -84,12 +85,13 @@ def read_files(step: Step, files: list[File], usual: pa.Schema | None = None) ->
 
 def _keep_window(step: Step, warehouse: Warehouse, stage: Table) -> None:
     """A source often holds all of history, and a run loads its own part."""
-    name, source = methods.time_column(step, warehouse, stage), warehouse.table(stage)
-    if count := warehouse.count(source, f"{warehouse.instant(warehouse.quote(name))} IS NULL"):
+    column, source = time_column(step.get("TIME_COLUMN"), warehouse.columns(stage)), warehouse.table(stage)
+    name = column.name
+    if count := warehouse.count(source, f"{warehouse.comparable(column, step.window)[0]} IS NULL"):
         raise TaskError(
             f"{count:,} rows have no {name}, so no window would load them. Fill it in, or load without TIME_COLUMN."
         )
-    outside = f"NOT ({warehouse.within(name, step.window, from_start=step.is_full)})"
+    outside = f"NOT ({warehouse.within(column, step.window, from_start=step.is_full)})"
     if count := warehouse.count(source, outside):
         warehouse.execute(f"DELETE FROM {source} WHERE {outside}")
         print(f"Left out {count:,} rows whose {name} is outside the window {step.window}.")

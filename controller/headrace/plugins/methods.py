@@ -1,12 +1,13 @@
 """The load methods: which rows of a table a run's rows take the place of. Each makes a repeated run harmless."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from headrace.plugins.errors import TaskError
 from headrace.plugins.report import plain
 from headrace.plugins.step import Step
-from headrace.plugins.warehouse.base import Table, Warehouse, find_column
+from headrace.plugins.warehouse.base import Table, Warehouse, find_column, time_column
 
 NAMES = ("replace", "append", "merge", "overwrite")
 _START, _END = "_window_start", "_window_end"
@@ -56,7 +57,7 @@ def choose(step: Step, source: str = "") -> Method:
         return _Merge(step, name)
     if name == "replace" and step.get("TIME_COLUMN"):
         return _Replace(step, name)
-    if name == "replace" and not step.is_full and step.get("DSTART") and step.window.start.date().isoformat() in source:
+    if name == "replace" and not step.is_full and step.get("DSTART") and _names_window(step, source):
         raise TaskError(
             "The task reads only this run's window, yet without TIME_COLUMN its rows would replace the whole table. "
             "Set TIME_COLUMN to the column that places a row in a window, or LOAD_METHOD to overwrite if that is meant."
@@ -64,15 +65,17 @@ def choose(step: Step, source: str = "") -> Method:
     return Method(step, "overwrite")
 
 
-def time_column(step: Step, warehouse: Warehouse, table: Table) -> str:
-    return find_column(step.get("TIME_COLUMN"), warehouse.columns(table), "TIME_COLUMN")
+def _names_window(step: Step, source: str) -> bool:
+    """Whether the window's first day is in the text, as 2025-03-01, 20250301, 2025/03/01 or the like."""
+    start = step.window.start
+    return bool(re.search(rf"(?<!\d){start.year}\D{{0,7}}{start.month:02}\D{{0,5}}{start.day:02}", source))
 
 
 class _Replace(Method):
     def prepare(self, warehouse: Warehouse, stage: Table) -> None:
         if self.step.is_full:
             return
-        column = time_column(self.step, warehouse, stage)
+        column = time_column(self.step.get("TIME_COLUMN"), warehouse.columns(stage)).name
         outside = self.old_rows(warehouse, stage, stage).kept
         query = f"SELECT count(*), min({warehouse.quote(column)}) FROM {warehouse.table(stage)} WHERE {outside}"
         count, example = warehouse.first(query)
@@ -85,7 +88,8 @@ class _Replace(Method):
             )
 
     def old_rows(self, warehouse: Warehouse, table: Table, stage: Table) -> OldRows:
-        return OldRows.where(warehouse.within(time_column(self.step, warehouse, table), self.step.window))
+        column = time_column(self.step.get("TIME_COLUMN"), warehouse.columns(table))
+        return OldRows.where(warehouse.within(column, self.step.window))
 
 
 class _Merge(Method):

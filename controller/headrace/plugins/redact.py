@@ -11,7 +11,7 @@ from typing import Any, TextIO, cast
 from urllib.parse import unquote, unquote_plus
 
 _SECRET = r"PASSWORD|PASSWD|SECRET|TOKEN|AUTHORIZATION|CREDENTIALS?|API_?KEY|ACCESS_KEY|PRIVATE_KEY"
-_SECRET_NAME = re.compile(rf"({_SECRET}|TOKEN_VALUE)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(rf"({_SECRET}|TOKEN_VALUE|_PASS|_PWD|PASSPHRASE)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^:/@]*:(.+)@", re.DOTALL)
 _PARAMETER = re.compile(rf"(?:{_SECRET}|\bsig|signature|\bpwd)=([^&;\s]+)", re.IGNORECASE)
 _SHORTEST = 4  # Hiding anything shorter would only garble the log.

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from headrace.plugins import methods, publish, report, statements
+from headrace.plugins import datatests, methods, publish, report, statements
 from headrace.plugins.errors import TaskError
 from headrace.plugins.report import Result
 from headrace.plugins.step import Step
@@ -42,12 +42,25 @@ def preview(step: Step, script: str, key: str = "WAREHOUSE_URL") -> None:
 
 
 def _run_script(step: Step, script: str) -> Result:
-    with connect(step) as warehouse, warehouse.transaction():
-        parts = statements.split(script, warehouse.dialect)
-        for statement in parts:
-            warehouse.execute(statement)
-    print(f"Ran {len(parts)} statement{'s' * (len(parts) != 1)}.")
-    return Result()
+    with connect(step) as warehouse:
+        with warehouse.transaction():
+            parts = statements.split(script, warehouse.dialect)
+            for statement in parts:
+                warehouse.execute(statement)
+            has_table = step.is_task and (step.get("JOB_DESTINATION") or step.get("JOB_TESTS"))
+            result = _inspect(step, warehouse) if has_table else Result()
+        print(f"Ran {len(parts)} statement{'s' * (len(parts) != 1)}.")
+    return result
+
+
+def _inspect(step: Step, warehouse: Warehouse) -> Result:
+    """Count and test what the statements wrote, before it is committed."""
+    table = Table.parse(step.destination)
+    if not (columns := warehouse.columns(table)):
+        raise TaskError(f"The statements left no table {table}. Create it in them, or correct spec.destination.")
+    source = warehouse.table(table)
+    tests = datatests.check(step, warehouse, datatests.Subject(table, list(columns), f"SELECT * FROM {source}"))
+    return Result(rows=warehouse.count(source), outputs={"table": str(table)}, tests=tests)
 
 
 def _export(step: Step, warehouse: Warehouse, extension: str, stage: Table) -> None:

@@ -63,6 +63,10 @@ class Step:
         return self.get("RUN_ACTION", "Run")
 
     @property
+    def is_task(self) -> bool:
+        return self.get("HEADRACE_STEP", "task") == "task"
+
+    @property
     def is_full(self) -> bool:
         return self.get("RUN_MODE") == "Full"
 

@@ -33,7 +33,7 @@ def connect(
     else:
         from headrace.plugins.warehouse.generic import Generic
 
-        warehouse = Generic(url)
+        warehouse = Generic(url, step.zone)
     with closing(warehouse):
         try:
             yield warehouse

@@ -47,6 +47,11 @@ class Table:
         return ".".join(self.parts)
 
 
+class Column(NamedTuple):
+    name: str
+    kind: str  # its SQL type
+
+
 class Rows(NamedTuple):
     columns: list[str]
     rows: Iterator[Sequence[Any]]
@@ -147,10 +152,16 @@ class Warehouse(ABC):
     def moment(self, when: datetime) -> str:
         return self.instant(f"'{when.isoformat(' ')}'")
 
-    def within(self, column: str, window: Window, *, from_start: bool = False) -> str:
-        value = self.instant(self.quote(column))
-        before_end = f"{value} < {self.moment(window.end)}"
-        return before_end if from_start else f"{value} >= {self.moment(window.start)} AND {before_end}"
+    def comparable(self, column: Column, window: Window) -> tuple[str, str, str]:
+        """The column, the window's start and its end, as expressions that compare rightly."""
+        value = self.quote(column.name)
+        # A cast would keep the database from using an index.
+        value = value if column.kind.lower().startswith(("date", "timestamp")) else self.instant(value)
+        return value, self.moment(window.start), self.moment(window.end)
+
+    def within(self, column: Column, window: Window, *, from_start: bool = False) -> str:
+        value, start, end = self.comparable(column, window)
+        return f"{value} < {end}" if from_start else f"{value} >= {start} AND {value} < {end}"
 
     def first(self, query: str, values: Sequence[Any] = ()) -> Sequence[Any]:
         (row,) = self.select(query, values).rows
@@ -172,3 +183,8 @@ def find_column(wanted: str, columns: Iterable[str], setting: str) -> str:
     if len(matches) != 1:
         raise TaskError(f"{setting} names the column {wanted!r}, but the columns are {', '.join(names)}.")
     return matches[0]
+
+
+def time_column(wanted: str, columns: dict[str, str]) -> Column:
+    name = find_column(wanted, columns, "TIME_COLUMN")
+    return Column(name, columns[name])

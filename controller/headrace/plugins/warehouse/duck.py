@@ -48,8 +48,10 @@ class DuckDB(Warehouse):
         return Rows(columns, (row for rows in iter(lambda: self._connection.fetchmany(BATCH_ROWS), []) for row in rows))
 
     def batches(self, query: str, values: Sequence[Any] = ()) -> "pa.RecordBatchReader":
-        self.execute(query, values)
-        return self._connection.to_arrow_reader(BATCH_ROWS)
+        relation = self._connection.sql(number_parameters(query, "$"), params=values or None)
+        if relation is None:
+            raise TaskError("The last statement gives no rows. End the SQL with a SELECT.")
+        return relation.to_arrow_reader(BATCH_ROWS)
 
     def create_from(self, table: Table, batches: "pa.RecordBatchReader") -> None:
         import pyarrow as pa

@@ -1,13 +1,17 @@
 """Any other database, through its SQLAlchemy dialect. It assumes little: no transactional DDL and no bulk path."""
 
+import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from sqlglot import Dialect, exp
 
 from headrace.plugins.errors import TaskError
-from headrace.plugins.warehouse.base import BATCH_ROWS, Rows, Table, Warehouse, number_parameters
+from headrace.plugins.step import Window
+from headrace.plugins.warehouse.base import BATCH_ROWS, Column, Rows, Table, Warehouse, number_parameters
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,7 +23,7 @@ class Generic(Warehouse):
     errors = (sa.exc.SQLAlchemyError,)
     transactional_ddl = False
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, zone: ZoneInfo) -> None:
         scheme = url.partition("://")[0]
         try:
             self._engine = sa.create_engine(url, hide_parameters=True, poolclass=sa.NullPool)
@@ -35,6 +39,11 @@ class Generic(Warehouse):
         dialect = _SQLGLOT_NAMES.get(self.name, self.name)
         self.dialect = dialect if Dialect.get(dialect) else ""
         self.timestamp_type = exp.DataType.build("timestamptz").sql(self.dialect)
+        self._local_type = exp.DataType.build("datetime").sql(self.dialect)
+        self._zone = zone
+        if self.dialect == "mysql":  # Its TIMESTAMP is read and written in the session's zone.
+            self.execute("SET time_zone = '+00:00'")
+            self.commit()
 
     def explain(self, error: Exception) -> str:
         return str(getattr(error, "orig", None) or error)
@@ -90,7 +99,25 @@ class Generic(Warehouse):
     def instant(self, expression: str) -> str:
         if self.dialect == "sqlite":  # It has no type for time: a cast would keep only the year.
             return f"strftime('%Y-%m-%d %H:%M:%f', {expression})"
+        if self.dialect == "mysql":
+            return f"CAST({expression} AS DATETIME(6))"
         return super().instant(expression)
+
+    def moment(self, when: datetime) -> str:
+        return super().moment(when.astimezone(UTC).replace(tzinfo=None) if self.dialect == "mysql" else when)
+
+    def comparable(self, column: Column, window: Window) -> tuple[str, str, str]:
+        """There is no common way to set a session's zone, so a column without one meets the window's wall clock."""
+        kind = column.kind.upper()
+        if kind == self.timestamp_type or re.search(r"WITH (LOCAL )?TIME ZONE|(?<!N)TZ|OFFSET", kind):
+            return super().comparable(column, window)
+        start, end = (f"'{when.astimezone(self._zone).replace(tzinfo=None)}'" for when in window)
+        return self._local(self.quote(column.name)), self._local(start), self._local(end)
+
+    def _local(self, expression: str) -> str:
+        if self.dialect in ("sqlite", "mysql"):
+            return self.instant(expression)
+        return f"CAST({expression} AS {self._local_type})"
 
     def ensure_schema(self, table: Table) -> None:
         if table.schema and not sa.inspect(self._connection).has_schema(table.schema[-1]):

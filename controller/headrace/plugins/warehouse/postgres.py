@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
@@ -37,6 +38,9 @@ class Postgres(Warehouse):
         self._cursors = count()
         self.execute(f"SELECT set_config('TimeZone', {PARAMETER}, false)", [zone.key])
         self._connection.commit()
+        # Else the query of a pod that was killed runs to its end, holding its locks. Not every server has the setting.
+        with suppress(psycopg.Error), self.transaction():
+            self.execute("SET client_connection_check_interval = '2s'")
 
     def execute(self, statement: str, values: Sequence[Any] = ()) -> None:
         self._connection.execute(number_parameters(statement, "$"), values or None)

@@ -573,11 +573,15 @@ spec:
                 description: The last tick that missed its SLA before it had a run.
                 required:
                 - time
+                - message
                 type: object
                 properties:
                   time:
                     description: The tick.
                     format: date-time
+                    type: string
+                  message:
+                    description: Why it had no run.
                     type: string
                   alerts:
                     description: Its alerts.

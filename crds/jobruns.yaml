@@ -255,6 +255,10 @@ spec:
               chainId:
                 type: string
                 description: Shared with its retries and with the runs that it caused.
+              missingSince:
+                format: date-time
+                type: string
+                description: 'Internal: since when something that it names has been missing.'
               startTime:
                 format: date-time
                 type: string
@@ -469,17 +473,17 @@ spec:
                 type: object
                 properties:
                   rows:
-                    exclusiveMaximum: 9223372036854775808
+                    maximum: 9223372036854774784
                     minimum: 0
                     type: integer
                     description: The table's rows.
                   newRows:
-                    exclusiveMaximum: 9223372036854775808
+                    maximum: 9223372036854774784
                     minimum: 0
                     type: integer
                     description: The rows that this run wrote.
                   bytes:
-                    exclusiveMaximum: 9223372036854775808
+                    maximum: 9223372036854774784
                     minimum: 0
                     type: integer
                     description: The size of what it processed.
@@ -510,7 +514,7 @@ spec:
                           type: string
                           description: Error or Warn.
                         failures:
-                          exclusiveMaximum: 9223372036854775808
+                          maximum: 9223372036854774784
                           minimum: 0
                           type: integer
                           description: How many rows failed it.

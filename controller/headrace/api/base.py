@@ -1,11 +1,13 @@
 """What every model shares: camelCase names, docstrings as descriptions, and rules that hold on- and offline."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, WithJsonSchema, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import BaseModel, ConfigDict, GetPydanticSchema, StringConstraints, WithJsonSchema, model_validator
+from pydantic.alias_generators import to_camel, to_snake
+from pydantic_core import core_schema
 
 Json = dict[str, Any]
 
@@ -19,9 +21,22 @@ Opaque = Annotated[Json, WithJsonSchema({"type": "object", "x-kubernetes-preserv
 IntOrString = Annotated[int | str, WithJsonSchema({"x-kubernetes-int-or-string": True})]
 
 
-def keyed_by(key: str) -> Any:
-    """Make a list a map to the API server: keys are unique, and a server-side apply merges by them."""
-    return Field(json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key]})
+def keyed_by(key: str) -> GetPydanticSchema:
+    """Make a list a map to the API server: keys are unique, and a server-side apply merges by them. It goes last."""
+
+    field = to_snake(key)
+
+    def check(items: tuple["Model", ...]) -> tuple["Model", ...]:
+        for value, count in Counter(getattr(item, field) for item in items).items():
+            if count > 1:
+                raise ValueError(f"two entries have the {key} {value}")
+        return items
+
+    as_map = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key]}
+    return GetPydanticSchema(
+        lambda source, handler: core_schema.no_info_after_validator_function(check, handler(source)),
+        lambda schema, handler: {**handler(schema), **as_map},
+    )
 
 
 @dataclass(frozen=True)
@@ -74,8 +89,8 @@ class Model(BaseModel):
     rules: ClassVar[tuple[Rule, ...]] = ()
 
     @classmethod
-    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Json:
-        schema: Json = handler(core_schema)
+    def __get_pydantic_json_schema__(cls, source: Any, handler: Any) -> Json:
+        schema: Json = handler(source)
         if rules := cls.schema_rules():
             validations = [{"rule": rule.cel, "message": rule.message} for rule in rules]
             handler.resolve_ref_schema(schema)["x-kubernetes-validations"] = validations
@@ -101,17 +116,4 @@ class Spec(Model):
         for rule in self.rules:
             if rule.holds and not rule.holds(self):
                 raise ValueError(rule.message)
-        for name, field in type(self).model_fields.items():
-            extra = field.json_schema_extra
-            if isinstance(extra, dict) and "x-kubernetes-list-map-keys" in extra:
-                _check_unique(to_camel(name), getattr(self, name) or (), extra["x-kubernetes-list-map-keys"])
         return self
-
-
-def _check_unique(field: str, items: tuple[Model, ...], keys: Any) -> None:
-    seen = set()
-    for item in items:
-        value = item.to_json()[keys[0]]
-        if value in seen:
-            raise ValueError(f"{field} has two entries with the {keys[0]} {value}")
-        seen.add(value)

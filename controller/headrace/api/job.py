@@ -142,15 +142,15 @@ class JobSpec(DefinitionSpec):
     """Also depend on the Jobs whose destinations the .sql assets read. Default: true."""
     depends_on_past: bool = False
     """A scheduled run waits until the last tick before it that was not passed over is built."""
-    params: Annotated[tuple[Param, ...], keyed_by("name"), Field(max_length=limits.PARAMS)] = ()
+    params: Annotated[tuple[Param, ...], Field(max_length=limits.PARAMS), keyed_by("name")] = ()
     """The only values that a run may set."""
     task: Step
     """The step that builds the data."""
-    hooks: Annotated[tuple[Hook, ...], keyed_by("name"), Field(max_length=limits.HOOKS)] = ()
+    hooks: Annotated[tuple[Hook, ...], Field(max_length=limits.HOOKS), keyed_by("name")] = ()
     """Steps before and after the task."""
     assets: Assets = Assets()
     """Templated files, which a pod finds in /data/in."""
-    tests: Annotated[tuple[DataTest, ...], keyed_by("name"), Field(max_length=limits.TESTS)] = ()
+    tests: Annotated[tuple[DataTest, ...], Field(max_length=limits.TESTS), keyed_by("name")] = ()
     """Checks of its table."""
     pod: PodSettings | None = None
     """Settings for the pods of all its steps."""
@@ -173,6 +173,8 @@ class JobStatus(DefinitionStatus):
     """A hash of the resolved spec and assets."""
     reads: tuple[str, ...] = ()
     """The tables that its SQL reads."""
+    product_reads: tuple[str, ...] = ()
+    """Those of them that a product in dependsOn builds. They make no edge: the product is asked for instead."""
     upstream: tuple[str, ...] = ()
     """The Jobs that it depends on, declared or inferred (the first 50)."""
     downstream: tuple[str, ...] = ()

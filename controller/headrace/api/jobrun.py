@@ -11,7 +11,7 @@ from headrace.api.phase import Phase
 from headrace.api.run import Run, RunSpec, RunStatus
 from headrace.api.time import Span, Time
 
-Count = Annotated[int, Field(ge=0, lt=2**63)]
+Count = Annotated[int, Field(ge=0, le=2**63 - 1024)]  # the largest int64 that a CRD's float can hold
 Action = Literal["Run", "MarkBuilt", "Invalidate", "Preview", "Drop"]
 
 

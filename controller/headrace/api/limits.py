@@ -1,4 +1,4 @@
-"""Stated limits. docs/guarantees.md lists them for users."""
+"""Stated limits. docs/limits.md lists them for users."""
 
 NODES = 10_000  # in one DagRun
 STATIC_NODES = 5_000

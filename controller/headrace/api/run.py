@@ -85,6 +85,8 @@ class Progress(Status):
     """Who started it."""
     chain_id: str | None = None
     """Shared with its retries and with the runs that it caused."""
+    missing_since: Time | None = None
+    """Internal: since when something that it names has been missing."""
     start_time: Time | None = None
     """When it began to run."""
     finish_time: Time | None = None

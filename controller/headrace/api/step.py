@@ -21,7 +21,7 @@ def _check_keys(config: dict[str, str]) -> dict[str, str]:
 
 
 # CEL cannot check the keys: the server cannot bound their length, and so refuses the rule as too costly.
-Config = Annotated[dict[str, str], AfterValidator(_check_keys), Field(max_length=limits.CONFIG_KEYS)]
+Config = Annotated[dict[str, str], Field(max_length=limits.CONFIG_KEYS), AfterValidator(_check_keys)]
 
 
 class Retry(Spec):
@@ -107,8 +107,8 @@ class PodSettings(Spec):
     """The time between SIGTERM and SIGKILL on a cancel or timeout. Default: 30."""
 
 
-Env = Annotated[tuple[EnvVar, ...], keyed_by("name"), Field(max_length=256)]
-Mounts = Annotated[tuple[VolumeMount, ...], keyed_by("mountPath"), Field(max_length=64)]
+Env = Annotated[tuple[EnvVar, ...], Field(max_length=256), keyed_by("name")]
+Mounts = Annotated[tuple[VolumeMount, ...], Field(max_length=64), keyed_by("mountPath")]
 
 
 class Container(Spec):

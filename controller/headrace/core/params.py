@@ -1,5 +1,6 @@
 """The values that a run may set."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -8,9 +9,14 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from headrace.api.job import Param
 from headrace.core.problem import Invalid
 
+# As in RE2. The engine's own take in all of Unicode, which makes \w{1,256} too large for it.
+_ASCII = {r"\d": "[0-9]", r"\w": "[[:word:]]", r"\s": "[[:space:]]"}
+_ASCII |= {escape.upper(): f"[^{members}]" for escape, members in _ASCII.items()}
+
 
 @lru_cache(maxsize=1024)
 def _matcher(pattern: str) -> SchemaValidator:
+    pattern = re.sub(r"\\.", lambda escape: _ASCII.get(escape[0], escape[0]), pattern)
     # pydantic's engine runs in linear time, so no pattern and no value can hold the operator up.
     SchemaValidator(core_schema.str_schema(pattern=pattern))  # alone first: `a)|(b` would escape the anchors
     return SchemaValidator(core_schema.str_schema(pattern=rf"\A(?:{pattern})\z"))

@@ -44,7 +44,13 @@ def output_uri(storage: Storage, run: JobRun, step: str, attempt: int) -> str:
 
 
 class _Mounts:
-    def __init__(self) -> None:
+    def __init__(self, declared: Sequence[Json]) -> None:
+        # The kubelet never starts a pod that has one claim under two names.
+        self._claims = {
+            source.get("claimName"): volume.get("name")
+            for volume in declared
+            if isinstance(source := volume.get("persistentVolumeClaim"), dict)
+        }
         self.volumes: dict[str, Json] = {}
         self.mounts: dict[str, Json] = {}
 
@@ -58,8 +64,10 @@ class _Mounts:
             return uri
         claim, _, folder = uri.removeprefix(_CLAIM).partition("/")
         path = _OUTPUT_PATH if write else f"{_INPUTS_PATH}/{folder.partition('/')[2]}"
-        source = {"persistentVolumeClaim": {"claimName": claim}}
-        self.add(f"headrace-storage-{names.digest(claim, 8)}", source, path, subPath=folder, readOnly=not write)
+        if not (name := self._claims.get(claim)):
+            name = f"headrace-storage-{names.digest(claim, 8)}"
+            self.volumes[name] = {"name": name, "persistentVolumeClaim": {"claimName": claim}}
+        self.mounts[path] = {"name": name, "mountPath": path, "subPath": folder, "readOnly": not write}
         return path
 
 
@@ -77,7 +85,7 @@ class Attempt:
 def manifests(attempt: Attempt) -> tuple[Json, Json | None]:
     """The Pod and, if it needs one, the ConfigMap. Raises Invalid if the files do not fit."""
     run, step = attempt.run, attempt.step
-    mounts, variables = _Mounts(), dict(attempt.variables)
+    mounts, variables = _Mounts((step.pod and step.pod.volumes) or ()), dict(attempt.variables)
     files_name = names.step_files(run.name, run.uid, step.name)
     paths = {f"asset-{index}": path for index, path in enumerate(sorted(attempt.files))}
     data = {key: attempt.files[path] for key, path in paths.items()}

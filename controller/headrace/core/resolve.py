@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from headrace.api import labels, limits
 from headrace.api.base import Json, Model
@@ -137,15 +137,13 @@ def _step(
         _layer(step, _INHERITED),
     ):
         merged = _merge(_without_shadowed(merged, layer), layer)
-    resolved = ResolvedStep.model_validate(
-        {
-            **merged,
-            "name": name,
-            "when": step.when if isinstance(step, Hook) else "Task",
-            "after": after,
-            "actions": plugin.spec.actions if plugin else (),
-        }
-    )
+    when = step.when if isinstance(step, Hook) else "Task"
+    own = {"name": name, "when": when, "after": after, "actions": plugin.spec.actions if plugin else ()}
+    try:
+        resolved = ResolvedStep.model_validate({**merged, **own})
+    except ValidationError as error:  # each layer fits alone, so only their sum can be at fault
+        first = error.errors()[0]
+        raise Invalid("TooLarge", f"With what step {name} inherits, its {first['loc'][0]}: {first['msg']}.") from None
     keys = [*(resolved.config or ()), *(variable.name for variable in resolved.env or ())]
     _check_names(f"variable of step {name}", keys)
     if plugin and not resolved.env_from:

@@ -1,5 +1,6 @@
 """Definitions by name, with all that they inherit or select filled in. Each function may raise a Problem."""
 
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from headrace.api.builtin import ConfigMap
@@ -13,9 +14,12 @@ from headrace.core import plan
 from headrace.core.plan import Plan, PlanNode
 from headrace.core.problem import Absent, Invalid
 from headrace.core.resolve import ResolvedJob, resolve
+from headrace.state.indexes import By
 from headrace.state.world import World
 
 R = TypeVar("R", bound=Resource)
+
+_READING = timedelta(minutes=10)
 
 
 def sound(resource: R) -> R:
@@ -70,3 +74,9 @@ def behind(world: World, product: GlobalDataProduct) -> Plan:
     if product.spec.dag:
         return plan_of(world, existing(world, Dag, product.spec.dag))
     return Plan(nodes=(PlanNode(name=existing(world, Job, product.spec.job or "").name),))
+
+
+def lineage_is_settling(world: World, asked: datetime) -> bool:
+    """Whether a Job that was applied by that time has yet to have its SQL read."""
+    unread = any((job.metadata.edited_at or job.created) <= asked for job in world.find(Job, By.UNREAD))
+    return unread and not world.reached(asked + _READING)

@@ -78,7 +78,7 @@ def check_job(world: World, job: Job, *, with_upstream: bool = True) -> None:
             catalog.existing(world, Job, name)
     for dependency in job.spec.depends_on:
         if dependency.product:
-            _check_use(world, dependency.product, dependency)
+            check_use(world, dependency.product, dependency)
     if job.spec.pool and job.spec.pool not in (world.project.pools or {}):
         raise Absent("MissingPool", f"There is no pool {job.spec.pool}. Add it to pools in the ProjectConfig default.")
 
@@ -92,18 +92,18 @@ def check_dag(world: World, dag: Dag) -> Plan:
 def check_plan(world: World, plan: Plan) -> Plan:
     for node in plan.nodes if plan.static else ():
         if node.product is not None:
-            _check_use(world, node.name, node.product)
+            check_use(world, node.name, node.product)
     return plan
 
 
 def check_product(world: World, product: GlobalDataProduct) -> Plan:
     """Returns what a refresh runs."""
     timetable.zone_name(world, catalog.sound(product).spec.time_zone)
-    _check_use(world, product.name, product.spec)
+    check_use(world, product.name, product.spec)
     return catalog.behind(world, product)
 
 
-def _check_use(world: World, name: str, settings: ProductSettings) -> None:
+def check_use(world: World, name: str, settings: ProductSettings) -> None:
     product = catalog.existing(world, GlobalDataProduct, name)
     if cycle := world.memo(("product cycle", name), lambda world: _cycle(world, name)):
         raise Invalid("Cycle", f"There is a cycle through a product: {path(cycle)}. Remove one dependency.")

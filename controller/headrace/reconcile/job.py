@@ -1,12 +1,15 @@
 """Job: check it, publish its lineage, and schedule it."""
 
+from contextlib import suppress
 from heapq import nsmallest
 
 from headrace.api import limits
 from headrace.api.job import Job
 from headrace.api.meta import Condition
+from headrace.api.product import GlobalDataProduct
 from headrace.core.problem import Problem
-from headrace.reconcile import checks, conditions, definition, revision
+from headrace.core.tables import match_keys, table_key
+from headrace.reconcile import catalog, checks, conditions, definition, revision
 from headrace.reconcile.conditions import Fact
 from headrace.reconcile.outcome import Action, Outcome
 from headrace.state.world import World
@@ -27,11 +30,12 @@ def reconcile(job: Job, world: World) -> Outcome:
         status, problem = status.but(revision=None), found
     else:
         status = status.but(revision=analysis.job.revision, reads=analysis.reads)
+        status = status.but(product_reads=_product_reads(world, job, analysis.reads))
         if analysis.warnings is None:
             facts += conditions.standing(job, _LINEAGE_COMPLETE)
         elif analysis.warnings:
             facts.append(Fact(_LINEAGE_COMPLETE, False, "UnreadSql", " ".join(analysis.warnings)))
-        if analysis.reads != job.status.reads:
+        if (status.reads, status.product_reads) != (job.status.reads, job.status.product_reads):
             # The graph is built from `reads`. They are stored first, so that the verdict speaks of the new graph.
             return Outcome(status.but(conditions=_with(job, facts, world)), actions)
         try:
@@ -47,6 +51,16 @@ def reconcile(job: Job, world: World) -> Outcome:
         message = f"{job.spec.destination} is also written by {', '.join(rivals)}. Give each Job a table of its own."
         facts.append(Fact("SoleWriter", False, "SharedDestination", message))
     return definition.conclude(world, job, status, [job.name], problem, facts, actions)
+
+
+def _product_reads(world: World, job: Job, reads: tuple[str, ...]) -> tuple[str, ...]:
+    written: set[str] = set()
+    for product in (each.product for each in job.spec.depends_on if each.product and reads):
+        with suppress(Problem):
+            behind = catalog.behind(world, catalog.existing(world, GlobalDataProduct, product)).jobs
+            tables = (catalog.existing(world, Job, name).spec.destination for name in behind)
+            written.update(key for table in tables if table for key in match_keys(table_key(table)))
+    return tuple(table for table in reads if written.intersection(match_keys(table)))
 
 
 def _with(job: Job, facts: list[Fact], world: World) -> tuple[Condition, ...]:

@@ -124,7 +124,7 @@ def _effect(status: JobStatus, run: JobRun) -> dict[str, object]:
         changes |= {"invalidated_at": finish_time(run), **({"rows": None, "tests": None} if action == "Drop" else {})}
     else:
         # A Full run replaces the table, so whatever lay after its window is no longer there.
-        covered = coverage.add(() if run.status.mode == "Full" else covered, window)
+        covered = coverage.add(() if run.status.mode == "Full" and action == "Run" else covered, window)
         failed = coverage.remove(failed, window)
         if result and result.rows is not None:
             changes["rows"] = result.rows

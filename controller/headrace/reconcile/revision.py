@@ -65,7 +65,11 @@ def restore(world: World, revision: str, current: Callable[[], Frozen]) -> list[
     with suppress(Problem):
         if (value := current()).revision == revision and (actions := freeze(world, value)):
             return actions
-    raise Invalid(
+    raise lost(revision)
+
+
+def lost(revision: str) -> Invalid:
+    return Invalid(
         "RevisionLost", f"The ControllerRevision {names.revision(revision)}, which froze it, was deleted or replaced."
     )
 

@@ -121,6 +121,7 @@ def claim_of(run: JobRun) -> Claim | None:
 
 def asset_of(job: Job) -> Asset:
     spec = job.spec
+    reads = job.status.reads if spec.infer_dependencies else ()
     return Asset(
         name=job.name,
         type=spec.type,
@@ -128,5 +129,5 @@ def asset_of(job: Job) -> Asset:
         destination=table_key(spec.destination) if spec.destination else None,
         declared=tuple(each.job for each in spec.depends_on if each.job),
         products=tuple(each.product for each in spec.depends_on if each.product),
-        reads=job.status.reads if spec.infer_dependencies else (),
+        reads=tuple(table for table in reads if table not in job.status.product_reads),
     )

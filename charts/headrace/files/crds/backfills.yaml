@@ -225,6 +225,10 @@ spec:
               chainId:
                 type: string
                 description: Shared with its retries and with the runs that it caused.
+              missingSince:
+                format: date-time
+                type: string
+                description: 'Internal: since when something that it names has been missing.'
               startTime:
                 format: date-time
                 type: string

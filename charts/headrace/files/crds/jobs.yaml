@@ -452,7 +452,7 @@ spec:
                   config:
                     additionalProperties:
                       type: string
-                    maxLength: 256
+                    maxProperties: 256
                     type: object
                     description: Templated values that become environment variables.
                   env:
@@ -711,7 +711,7 @@ spec:
                     config:
                       additionalProperties:
                         type: string
-                      maxLength: 256
+                      maxProperties: 256
                       type: object
                       description: Templated values that become environment variables.
                     env:
@@ -1328,11 +1328,15 @@ spec:
                 description: The last tick that missed its SLA before it had a run.
                 required:
                 - time
+                - message
                 type: object
                 properties:
                   time:
                     description: The tick.
                     format: date-time
+                    type: string
+                  message:
+                    description: Why it had no run.
                     type: string
                   alerts:
                     description: Its alerts.
@@ -1430,6 +1434,12 @@ spec:
                 description: A hash of the resolved spec and assets.
               reads:
                 description: The tables that its SQL reads.
+                type: array
+                items:
+                  type: string
+              productReads:
+                description: 'Those of them that a product in dependsOn builds. They make no edge: the product is asked for
+                  instead.'
                 type: array
                 items:
                   type: string

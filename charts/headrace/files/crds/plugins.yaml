@@ -77,7 +77,7 @@ spec:
               config:
                 additionalProperties:
                   type: string
-                maxLength: 256
+                maxProperties: 256
                 type: object
                 description: Templated values that become environment variables.
               env:

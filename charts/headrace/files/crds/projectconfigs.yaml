@@ -61,7 +61,7 @@ spec:
               config:
                 additionalProperties:
                   type: string
-                maxLength: 256
+                maxProperties: 256
                 type: object
                 description: Values that templates see as GLOBAL__KEY and proj.KEY.
               env:

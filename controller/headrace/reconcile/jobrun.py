@@ -1,0 +1,52 @@
+"""JobRun: admit it, then run its steps."""
+
+from contextlib import suppress
+
+from headrace.api.builtin import Pod
+from headrace.api.jobrun import JobRun, JobRunStatus
+from headrace.core.problem import Invalid, Problem
+from headrace.core.resolve import ResolvedJob
+from headrace.reconcile import catalog, pod_state, progress, revision, runs, steps
+from headrace.reconcile.outcome import Action, Delete, Outcome, hold
+from headrace.reconcile.start import Start
+from headrace.state.world import World
+
+
+def reconcile(run: JobRun, world: World) -> Outcome:
+    if run.finished:
+        return runs.wind_up(run, world)
+    if not (run.held or run.deleting):
+        return Outcome(actions=[hold(run)])
+    status, actions = _carry_on(run, world) if run.status.start_time else _begin(run, world)
+    return runs.conclude(world, run, status, status.job, actions) if status else Outcome(actions=actions)
+
+
+def _begin(run: JobRun, world: World) -> tuple[JobRunStatus | None, list[Action]]:
+    status = progress.introduced(run, run.status)
+    try:
+        catalog.sound(run)
+    except Invalid as problem:
+        return progress.failed(world, status, problem), []
+    start = Start(world, run, status)
+    advanced = start.advance()
+    return (
+        steps.proceed(world, run, advanced, start.admitted)
+        if advanced and start.admitted
+        else (advanced, start.actions)
+    )
+
+
+def _carry_on(run: JobRun, world: World) -> tuple[JobRunStatus | None, list[Action]]:
+    if job := _frozen(run, world):
+        return steps.proceed(world, run, run.status, job)
+    pods = (world.get(Pod, step.pod) for step in run.status.steps if step.pod)
+    if going := [pod for pod in pods if pod and not pod_state.stopped(world, pod)]:
+        return None, [Delete(pod) for pod in going if run.cancelled and not pod.deleting]
+    return progress.failed(world, run.status, revision.lost(run.status.revision or "")), []
+
+
+def _frozen(run: JobRun, world: World) -> ResolvedJob | None:
+    with suppress(Problem):
+        if (current := catalog.resolved(world, run.subject or "")).revision == run.status.revision:
+            return current
+    return revision.thaw(world, ResolvedJob, run.status.revision or "")

@@ -1,0 +1,139 @@
+"""What the page asks to see."""
+
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AwareDatetime, NonNegativeInt
+
+from headrace.api.backfill import Backfill
+from headrace.api.base import Model
+from headrace.api.dag import Dag, DagSpec
+from headrace.api.dagrun import DagRun
+from headrace.api.job import Job
+from headrace.api.jobrun import JobRun
+from headrace.api.product import GlobalDataProduct
+from headrace.api.run import Execution
+from headrace.api.time import Schedule
+from headrace.views import catalog, drawing, editing, graph, history, nodes, request, runs
+from headrace.views.causes import Causes
+from headrace.web.context import Call, Routes
+
+route = Routes()
+RUNS: tuple[type[Execution], ...] = (JobRun, DagRun, Backfill)
+_INCIDENTS = 20
+_TICKS = 3
+
+
+class _Search(Model):
+    text: str = ""
+    group: catalog.Group | None = None
+    holding: str | None = None
+    offset: NonNegativeInt = 0
+
+
+@route("GET", "/assets")
+async def assets(call: Call) -> Any:
+    wanted = call.query(_Search)
+    return catalog.assets(call.snapshot, wanted.text, wanted.group, wanted.offset)
+
+
+@route("GET", "/dags")
+async def dags(call: Call) -> Any:
+    wanted = call.query(_Search)
+    return catalog.dags(call.snapshot, wanted.text, wanted.holding, wanted.offset)
+
+
+@route("GET", "/definitions/{kind}/{name}")
+async def definition(call: Call) -> Any:
+    kinds: tuple[type[Job | Dag | GlobalDataProduct], ...] = (Job, Dag, GlobalDataProduct)
+    return catalog.detail(call.snapshot, call.subject(kinds))
+
+
+@route("GET", "/incidents")
+async def incidents(call: Call) -> Any:
+    found = Causes(call.snapshot).incidents()
+    return {"incidents": found[:_INCIDENTS], "total": len(found), "forbidden": sorted(call.snapshot.forbidden)}
+
+
+class _Around(Model):
+    kind: Literal["Job", "GlobalDataProduct"] = "Job"
+    name: str | None = None
+    up: NonNegativeInt | None = None
+    down: NonNegativeInt | None = None
+
+
+@route("GET", "/lineage")
+async def lineage(call: Call) -> Any:
+    around, focus = call.query(_Around), None
+    if around.name:
+        kinds: list[type[catalog.Asset]] = [Job if around.kind == Job.KIND else GlobalDataProduct]
+        focus = graph.id_of(call.snapshot.named(around.name, kinds)[0])
+    return drawing.lineage(graph.Flow(call.snapshot), focus, around.up, around.down)
+
+
+@route("POST", "/plan")
+async def plan(call: Call) -> Any:
+    planned = graph.selection(call.snapshot, await call.body(DagSpec))
+    return drawing.cut(graph.plan_picture(call.snapshot, planned))
+
+
+@route("POST", "/ticks")
+async def ticks(call: Call) -> Any:
+    schedule = await call.body(Schedule)
+    time_zone = schedule.time_zone or call.snapshot.project.time_zone
+    coming = editing.calendar_of(schedule.cron, time_zone).ticks(datetime.now(UTC))
+    return {"timeZone": time_zone, "ticks": list(islice(coming, _TICKS))}
+
+
+class _Runs(Model):
+    job: str | None = None  # this Job's runs, nodes included
+    involving: str | None = None
+    dag: str | None = None
+    chain: str | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+    mine: bool = False
+    group: Literal["Success", "Failure", "InProgress"] | None = None
+    offset: NonNegativeInt = 0
+    time_zone: ZoneInfo = ZoneInfo("UTC")
+
+    def find(self, call: Call) -> list[Execution]:
+        wanted = runs.RunFilter(
+            kinds=[JobRun] if self.job else RUNS,
+            job=self.job,
+            dag=self.dag,
+            chain=self.chain,
+            since=self.since,
+            until=self.until,
+            triggered_by=call.session.user if self.mine else None,
+            nodes=self.job is not None,
+        )
+        found = runs.search(call.snapshot, wanted)
+        return history.involving(call.snapshot, found, self.involving) if self.involving else found
+
+
+@route("GET", "/runs")
+async def past_runs(call: Call) -> Any:
+    wanted = call.query(_Runs)
+    phases = runs.PHASE_GROUPS[wanted.group] if wanted.group else ()
+    return history.listing(call.snapshot, wanted.find(call), phases, wanted.offset)
+
+
+@route("GET", "/days")
+async def days(call: Call) -> Any:
+    wanted = call.query(_Runs)
+    return history.by_day(wanted.find(call), wanted.time_zone)
+
+
+@route("GET", "/runs/{kind}/{name}")
+async def run(call: Call) -> Any:
+    found = call.subject(RUNS)
+    frozen = await nodes.frozen_plan(call.session.client, found) if isinstance(found, DagRun) else None
+    return history.detail(call.snapshot, call.subject(RUNS), frozen)
+
+
+@route("GET", "/runs/{kind}/{name}/request")
+async def run_request(call: Call) -> Any:
+    return list((await request.documents(call.session.client, call.subject(RUNS))).items())

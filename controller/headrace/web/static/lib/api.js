@@ -1,0 +1,41 @@
+// Requests to `headrace ui`. The token is kept in localStorage, which, unlike a cookie, no other port can read.
+import { adjust, route } from "./route.js";
+import { signal } from "./signal.js";
+
+const TOKEN = "headrace.token";
+
+export const token = signal(localStorage.getItem(TOKEN));
+export const locked = signal(false);
+
+function takeTokenFromAddress() {
+  const given = route.get().token;
+  if (!given) return;
+  localStorage.setItem(TOKEN, given);
+  adjust({ token: null });
+  token.set(given);
+}
+
+token.subscribe(() => locked.set(false));
+takeTokenFromAddress();
+route.subscribe(takeTokenFromAddress);
+addEventListener("storage", () => token.set(localStorage.getItem(TOKEN)));
+
+/** A path in the current namespace, unless it starts with a slash. Empty query values are left out. */
+export function address(path, query = {}) {
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value || value === 0)).toString();
+  const base = path.startsWith("/") ? "api" : `api/namespaces/${route.get().namespace}/`;
+  return `${base}${path}${search && `?${search}`}`;
+}
+
+/** The response, or an Error whose message can be shown. */
+export async function open(url, { body, ...options } = {}) {
+  const headers = { Authorization: `Bearer ${encodeURIComponent(token.get())}`, "Content-Type": "application/json" };
+  const response = await fetch(url, { ...options, headers, body: body && JSON.stringify(body) }).catch(() => {
+    throw new Error("headrace ui does not answer. Is it still running?");
+  });
+  if (response.status === 401) locked.set(true);
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+export const post = async (path, body = {}) => (await open(address(path), { method: "POST", body })).json();

@@ -1,0 +1,74 @@
+// The Dags, with their schedules and switches.
+import { address, open, post } from "../lib/api.js";
+import { count, cronInWords, NONE } from "../lib/format.js";
+import { classes, html, useState } from "../lib/html.js";
+import { useLive } from "../lib/live.js";
+import { adjust, href, route, toTab } from "../lib/route.js";
+import { Button } from "../ui/button.js";
+import { show } from "../ui/dialog.js";
+import { Check, Pager, Search } from "../ui/fields.js";
+import { Empty, Pending } from "../ui/notice.js";
+import { Badge, Streak, Tags } from "../ui/state.js";
+import { Table } from "../ui/table.js";
+import { Ago } from "../ui/time.js";
+import { start } from "./actions.js";
+import { flatten } from "./assets.js";
+import { propose, versionOf } from "./edit.js";
+import { toRuns } from "./links.js";
+import { DagDialog } from "./schedule.js";
+
+const read = async ({ kind, name }) => (await open(address(`definitions/${kind}/${name}`))).json();
+const edit = async (dag) => show(html`<${DagDialog} dag=${await read(dag)} />`);
+const remove = async (dag) => propose(`Delete ${dag.name}?`, { operation: "Delete", ...versionOf(await read(dag)) });
+
+/** On and off, for the schedule of a Job or a Dag. */
+export function ScheduleSwitch({ of: definition }) {
+  const { kind, name, suspendedBy } = definition;
+  async function flip() {
+    if (suspendedBy.includes("project")) throw new Error("The ProjectConfig has suspend: true. Change that in its manifest.");
+    if (suspendedBy.join() !== "spec") return post(`definitions/${kind}/${name}/suspend`, { on: !suspendedBy.length });
+    await propose(`Switch ${name} on`, { operation: "Update", ...versionOf(await read(definition)), spec: { suspend: null } });
+  }
+  return html`<${Button} class="switch" role="switch" label="Schedule of ${name}" aria-checked=${!suspendedBy.length} onClick=${flip} />`;
+}
+
+const COLUMNS = {
+  On: ["tight", (dag) => dag.cron && html`<${ScheduleSwitch} of=${dag} />`],
+  Dag: ({ name, starred }) => html`
+    <span class="inline">
+      <${Button} icon="star" look=${classes("quiet", starred && "starred")} label="Star ${name}" aria-pressed=${starred}
+        onClick=${() => post(`definitions/Dag/${name}/star`, { on: !starred })} />
+      <a class="main" href=${href(toRuns({ dag: name }))}>${name}</a>
+    </span>`,
+  State: (dag) => html`<span title=${dag.message}><${Badge} state=${dag.state} /></span>`,
+  Description: ["fill", ({ message, description }) => html`<span title=${message ?? description}>${message ?? description}</span>`],
+  Tags: ["short", (dag) => html`<${Tags} tags=${dag.tags} />`],
+  Schedule: ["short", ({ cron, timeZone }) => (cron ? html`<span title="${cron} (${timeZone})">${cronInWords(cron) || cron}</span>` : NONE)],
+  Next: (dag) => html`<${Ago} time=${!dag.suspendedBy.length && dag.nextScheduledTime} />`,
+  "Last runs": (dag) => html`<${Streak} kind="DagRun" runs=${dag.recentRuns} />`,
+  Assets: ["number", (dag) => count(dag.assets)],
+  Source: ["muted", (dag) => dag.managedBy?.tool ?? "Cluster"],
+  Actions: ["tight", (dag) => html`
+    <${Button} icon="play" look="quiet" label="Run ${dag.name} now" onClick=${() => start("DagRun", { dag: dag.name })} />
+    <${Button} icon="pencil" look="quiet" label="Edit ${dag.name}" onClick=${() => edit(dag)} />
+    <${Button} icon="trash" look="quiet" label="Delete ${dag.name}" onClick=${() => remove(dag)} />`],
+};
+
+export function Dags({ asset }) {
+  const { find, only } = route.use();
+  const [offset, setOffset] = useState(0);
+  const { data, error, stale } = useLive("dags", { text: find, holding: only && asset?.name, offset });
+  return html`
+    <div class="toolbar">
+      <${Search} label="Search Dags" value=${find} onChange=${(find) => adjust({ find })} />
+      ${asset && html`<${Check} label="Only with ${asset.name}" value=${only} onChange=${(only) => adjust({ only })} />`}
+      <span class="spacer" />
+      ${data && html`<${Pager} page=${data} onChange=${setOffset} />`}
+    </div>
+    ${!data
+      ? html`<${Pending} error=${error} />`
+      : data.total
+        ? html`<div class="scroller"><${Table} label="Dags" columns=${COLUMNS} rows=${data.rows.map(flatten)} stale=${stale} /></div>`
+        : html`<${Empty} icon="calendar-clock">No Dag ${find || only ? "matches" : "yet"}. Schedule one from <a href=${href(toTab("new"))}>New run</a>.<//>`}
+  `;
+}

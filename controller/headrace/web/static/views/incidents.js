@@ -1,0 +1,57 @@
+// What needs a person: each root cause, what it blocks, and the button that fixes it.
+import { count, plural } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { useLive } from "../lib/live.js";
+import { Button } from "../ui/button.js";
+import { Icon } from "../ui/icon.js";
+import { Problem } from "../ui/notice.js";
+import { Badge } from "../ui/state.js";
+import { Ago } from "../ui/time.js";
+import { retry } from "./actions.js";
+import { Link, Links } from "./links.js";
+
+const TAIL_LINES = 2;
+
+export const Blocks = ({ blocks: { runs, downstream } }) => html`
+  ${runs.length > 0 && html`<p><span class="muted">Blocks ${plural(runs.length, "run")}:</span> <${Links} all=${runs} /></p>`}
+  ${downstream.length > 0 && html`<p><span class="muted">Downstream:</span> <${Links} all=${downstream} /></p>`}
+`;
+
+function Incident({ cause, blocks }) {
+  const self = `${cause.kind}/${cause.name}`;
+  return html`
+    <li class="incident">
+      <div class="inline">
+        <h3 class="clipped"><${Link} to=${self}>${cause.subject ?? cause.name}<//></h3>
+        <${Badge} state=${cause.state} />
+        <span class="spacer" />
+        <small><${Ago} time=${cause.since} otherwise="" /></small>
+      </div>
+      <p class="message" title=${cause.message}>${cause.message}</p>
+      ${cause.logTail && html`<pre>${cause.logTail.trimEnd().split("\n").slice(-TAIL_LINES).join("\n")}</pre>`}
+      <${Blocks} blocks=${blocks} />
+      <div class="row">
+        ${cause.retry && html`<${Button} icon="rotate-ccw" look="primary" onClick=${() => retry(cause.retry)}>Retry<//>`}
+        ${cause.step && html`<${Link} class="button" to=${self}><${Icon} name="scroll-text" />Logs<//>`}
+      </div>
+    </li>
+  `;
+}
+
+export function Incidents() {
+  const { data } = useLive("incidents");
+  if (!data?.total && !data?.forbidden.length) return null;
+  const { incidents, total, forbidden } = data;
+  return html`
+    <section class="card incidents" aria-label="Needs attention">
+      <h2 class="toolbar">Needs attention ${total > 0 && html`<span class="badge bad">${count(total)}</span>`}</h2>
+      <ul class="scroller">
+        ${forbidden.length > 0 &&
+        html`<li class="incident"><${Problem} text="You may not list ${forbidden.join(", ")} here, so the page leaves them out." /></li>`}
+        ${incidents.map((each) => html`<${Incident} key="${each.cause.kind}/${each.cause.name}" ...${each} />`)}
+        ${total > incidents.length &&
+        html`<li class="incident"><p>And ${count(total - incidents.length)} more: <code>headrace status</code></p></li>`}
+      </ul>
+    </section>
+  `;
+}

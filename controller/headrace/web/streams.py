@@ -1,0 +1,68 @@
+"""What the page is told as it happens: that something changed, and a run's log."""
+
+import asyncio
+import json
+from contextlib import aclosing, suppress
+
+from aiohttp import web
+
+from headrace.api.jobrun import JobRun
+from headrace.core.problem import Problem
+from headrace.kube.errors import ApiError, ConfigError
+from headrace.views import logs
+from headrace.web import guard
+from headrace.web.context import NAMESPACE, SESSION, Call, Routes
+from headrace.web.projects import Projects
+
+route = Routes()
+LOG_LINES = 5_000
+_GATHER_SECONDS = 0.4  # a busy cluster's changes are told together
+_RETRY_SECONDS = 2
+
+
+async def changes(request: web.Request) -> web.WebSocketResponse:
+    """A WebSocket, since a browser allows all of a site's tabs only six HTTP connections between them."""
+    socket = web.WebSocketResponse(protocols=[guard.PROTOCOL], heartbeat=30)
+    await socket.prepare(request)
+    teller = asyncio.create_task(_tell(socket, request.config_dict[SESSION].projects, request.match_info["namespace"]))
+    try:
+        async for _ in socket:  # the page says nothing, but its closing must be noticed
+            pass
+    finally:
+        teller.cancel()
+    return socket
+
+
+route.table.append(web.get(f"{NAMESPACE}/changes", changes))
+
+
+async def _tell(socket: web.WebSocketResponse, projects: Projects, namespace: str) -> None:
+    with suppress(ConnectionError):
+        while True:
+            try:
+                async with projects.use(namespace) as live:
+                    while True:
+                        told = live.snapshot.version
+                        await socket.send_json({"problem": live.error and live.error.message})
+                        await asyncio.sleep(_GATHER_SECONDS)
+                        await live.changed(told)
+            except (ApiError, ConfigError) as error:
+                await socket.send_json({"problem": str(error)})
+                await asyncio.sleep(_RETRY_SECONDS)
+
+
+@route("GET", "/runs/{kind}/{name}/log")
+async def log(call: Call) -> web.StreamResponse:
+    """A line of JSON for each line of every attempt, until the run ends."""
+    run = call.subject([JobRun])
+    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
+    await response.prepare(call.request)
+    lines = logs.read(call.session.client, run, follow=True, tail=LOG_LINES, all_attempts=True)
+    with suppress(ConnectionError):
+        try:
+            async with aclosing(lines):
+                async for line in lines:
+                    await response.write(f"{json.dumps(line._asdict())}\n".encode())
+        except (ApiError, Problem) as error:
+            await response.write(f"{json.dumps({'text': error.message, 'note': True})}\n".encode())
+    return response

@@ -157,21 +157,21 @@ class Sandbox:
         shared = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
         # The size is not enforced. With these values a manifest's usual claim can be applied over this one.
         size, reference = {"storage": "1Gi"}, {"namespace": namespace, "name": name}
-        stored = {**shared, "capacity": size, "hostPath": {"path": str(path)}, "claimRef": reference}
-        asked = {**shared, "resources": {"requests": size}, "volumeName": volume}
-        # In this order, or the controller may meet the claim first and put it off until its next pass, 15 s later.
-        self._create("PersistentVolume", {"name": volume}, stored)
-        self._wait_phase(f"/api/v1/persistentvolumes/{volume}", "Available")
-        self._create("PersistentVolumeClaim", reference, asked)
-        self._wait_phase(f"{address}/{name}", "Bound")
+        documents = [
+            {
+                "kind": "PersistentVolume",
+                "metadata": {"name": volume},
+                "spec": {**shared, "capacity": size, "hostPath": {"path": str(path)}, "claimRef": reference},
+            },
+            {
+                "kind": "PersistentVolumeClaim",
+                "metadata": reference,
+                "spec": {**shared, "resources": {"requests": size}, "volumeName": volume},
+            },
+        ]
+        self.kubectl("create", "-f", "-", stdin=yaml.safe_dump_all({"apiVersion": "v1", **one} for one in documents))
+        self._wait("kube-controller-manager", lambda: self._status(f"{address}/{name}").get("phase") == "Bound")
         return path
-
-    def _create(self, kind: str, metadata: dict[str, str], spec: object) -> None:
-        document = {"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec}
-        self.kubectl("create", "--validate=false", "-f", "-", stdin=json.dumps(document))
-
-    def _wait_phase(self, path: str, phase: str) -> None:
-        self._wait("kube-controller-manager", lambda: self._status(path).get("phase") == phase)
 
     def _create_namespaces(self, tied: bool) -> None:
         env = self.programs.env

@@ -150,10 +150,11 @@ def commands(folder: Path, node_ip: str, kubelet: bool) -> dict[str, list[str]]:
             --kubelet-client-certificate=pki/kubelet-client.crt --kubelet-client-key=pki/kubelet-client.key
             --audit-policy-file=audit.yaml --audit-log-path=log/audit.jsonl
             --audit-log-maxsize=1000 --audit-log-maxbackup=1""",
+        # A claim's first binding often loses a race, and is tried again only at the next pass, by default in 15 s.
         "kube-controller-manager": f"""{client} --leader-elect=false --secure-port=0
             --controllers={"*" if kubelet else "*,-nodelifecycle"} --kube-api-qps=200 --kube-api-burst=400
             --root-ca-file=pki/tls.crt --service-account-private-key-file=pki/sa.key
-            --flex-volume-plugin-dir={folder}/volume-plugins""",
+            --pvclaimbinder-sync-period=1s --flex-volume-plugin-dir={folder}/volume-plugins""",
         "kube-scheduler": f"{client} --leader-elect=false --secure-port=0",
         "containerd": "--config=containerd.toml",
         "kubelet": f"""{client} --config=kubelet.yaml --root-dir={folder}/kubelet --cert-dir={folder}/pki/kubelet

@@ -6,7 +6,7 @@ The official client loads credentials; aiohttp sends the requests, at a third of
 import asyncio
 import json
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +50,7 @@ class Credentials:
     configuration: Any
     namespace: str  # the context's, or the pod's own
     context: str | None  # None inside a cluster
+    impersonation: Sequence[tuple[str, str]] = ()  # headers
 
     @classmethod
     async def load(cls, context: str | None = None, kubeconfig: str | None = None) -> Self:
@@ -59,15 +60,32 @@ class Credentials:
         found = any(Path(file).expanduser().is_file() for file in files.split(os.pathsep))
         try:
             if not found and not (context or kubeconfig) and "KUBERNETES_SERVICE_HOST" in os.environ:
-                kube_config.load_incluster_config(client_configuration=configuration)
+                kube_config.load_incluster_config(client_configuration=configuration)  # type: ignore[no-untyped-call]
                 return cls(configuration, _POD_NAMESPACE.read_text().strip(), None)
             if not found:
                 raise ConfigError(f"There is no kubeconfig at {files}. Set KUBECONFIG, or try: headrace sandbox up")
-            loader = await kube_config.load_kube_config(files, context, configuration, persist_config=False)
+            loader = await kube_config.load_kube_config(files, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
         except (kube_config.ConfigException, OSError, yaml.YAMLError) as error:
             raise ConfigError(f"The kubeconfig cannot be used: {error}") from None
         current = loader.current_context
-        return cls(configuration, current["context"].get("namespace") or "default", current["name"])
+        namespace = current["context"].get("namespace") or "default"
+        return cls(
+            configuration, namespace, current["name"], _impersonation(loader._user.value if loader._user else {})
+        )
+
+
+def _impersonation(user: Json) -> list[tuple[str, str]]:
+    """kubectl honours these fields of a kubeconfig's user, and the library drops them, which would widen its rights."""
+    extra = user.get("as-user-extra") or {}
+    return [
+        *(
+            (header, user[field])
+            for field, header in (("as", "Impersonate-User"), ("as-uid", "Impersonate-Uid"))
+            if user.get(field)
+        ),
+        *(("Impersonate-Group", group) for group in user.get("as-groups") or ()),
+        *((f"Impersonate-Extra-{quote(key, safe='')}", value) for key, values in extra.items() for value in values),
+    ]
 
 
 class Client:
@@ -97,7 +115,7 @@ class Client:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=RESTClientObject(configuration).ssl_context),
             proxy=configuration.proxy,
-            headers={"User-Agent": self._field_manager},
+            headers=[("User-Agent", self._field_manager), *self._credentials.impersonation],
             middlewares=(*middlewares, self._authenticate),
             read_bufsize=2**21,  # a watch event is one line, and can be this long
         )
@@ -197,7 +215,7 @@ class Client:
                     raise ApiError.from_reply(event["object"].get("code", 500), json.dumps(event["object"]))
                 yield event["type"], event["object"]
 
-    async def log(self, namespace: str, pod: str, **query: str) -> AsyncIterator[bytes]:
+    async def log(self, namespace: str, pod: str, **query: str) -> AsyncGenerator[bytes, None]:
         """A step's log, in chunks. `query` takes the API's options, such as follow="true" and tailLines="20"."""
         url, params = path(Pod, namespace, pod, "log"), {"container": MAIN, **query}
         async with self._open("GET", url, params=params, timeout=_STREAM_TIMEOUT) as response:

@@ -33,8 +33,8 @@ _LIVE = (Phase.PENDING.value, Phase.WAITING.value, Phase.RUNNING.value)
 def reconcile(backfill: Backfill, world: World) -> Outcome:
     if backfill.finished:
         tidy = Wake(Key(history.KIND, backfill.namespace, history_group(backfill) or ""))
-        actions = [tidy, release(backfill)] if backfill.held else [tidy]
-        return Outcome(progress.reseen(world, backfill, backfill.status), actions)
+        last: list[Action] = [tidy, release(backfill)] if backfill.held else [tidy]
+        return Outcome(progress.reseen(world, backfill, backfill.status), last)
     if not (backfill.held or backfill.deleting):
         return Outcome(actions=[hold(backfill)])
     status, actions = _carry_on(backfill, world) if backfill.status.start_time else _begin(backfill, world)

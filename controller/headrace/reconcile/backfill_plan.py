@@ -217,7 +217,7 @@ def _with_downstream(
         stage = _stage(world, job, [job], _job_ticks(world, job, until), ranges, until)
         written[name] = _written(stage, None)
         if job.spec.mode == "Full" and stage.ticks and written[name]:
-            # Each Full run replaces the table, so the newest tick alone rebuilds it all, and an older one cuts it short.
+            # Each Full run replaces the table, so the newest tick rebuilds it all, and an older one cuts it short.
             newest = stage.ticks.cadence.calendar.at_or_before(stage.ticks.last)
             window = stage.ticks.cadence.window(newest)
             written[name] = (Window(written[name][0].start, window.end),)

@@ -23,7 +23,7 @@ def reconcile(pod: Pod, world: World) -> Outcome:
     if expired or not pod_state.stopped(world, pod):
         return Outcome(actions=actions or [Delete(pod)])
     if pod.status.phase == "Running" and pod.spec.active_deadline_seconds != 1 and _lingers(pod):
-        # A sidecar that a webhook added as a plain container. A deadline stops it and, unlike a deletion, keeps the logs.
+        # A sidecar that a webhook added as a container. A deadline stops it and, unlike a deletion, keeps the logs.
         actions.append(merge(pod, {"spec": {"activeDeadlineSeconds": 1}}))
     return Outcome(actions=actions)
 

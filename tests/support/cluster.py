@@ -40,8 +40,7 @@ class Cluster(Sandbox):
 
     def install_crds(self):
         anywhere = Project(self, "default")
-        texts = (path.read_text() for path in sorted((ROOT / "crds").glob("*.yaml")))
-        crds = list(documents(re.sub(r".*exclusiveMaximum: \d+\n", "", text) for text in texts))  # TODO remove
+        crds = list(documents(path.read_text() for path in sorted((ROOT / "crds").glob("*.yaml"))))
         crds = [crd for crd in crds if crd["kind"] == "CustomResourceDefinition"]
         anywhere.apply(crds)
         for crd in crds:

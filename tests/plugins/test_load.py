@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
+from headrace.plugins.warehouse import duck as duck_driver
 from tests.plugins import servers
 from tests.plugins.pod import FULL, Pod, days
 
@@ -62,7 +63,8 @@ def test_types_survive_from_one_database_to_another(postgres, duck, direction):
 
 def test_a_source_behind_sqlalchemy_comes_in_batches(pod, tmp_path):
     source = Pod(tmp_path, f"sqlite:///{tmp_path}/source.sqlite")
-    query = "with recursive n(id) as (select 1 union all select id + 1 from n where id < 45000) select id, 'x' as code from n"
+    query = """with recursive n(id) as (select 1 union all select id + 1 from n where id < 45000)
+        select id, 'x' as code from n"""
     assert pod.run("load", {"query.sql": query}, SOURCE_URL=source.url).result["rows"] == 45_000
     assert pod.query("select sum(id), min(code) from sales.orders") == [(45_000 * 45_001 // 2, "x")]
     # A fraction after the first batch is neither cut off nor half loaded.
@@ -134,6 +136,14 @@ def test_a_mistake_is_named_and_the_table_stays(duck, files, settings, words):
     duck.sql("select 7 as id")
     assert words in duck.attempt("load", files, **{"SOURCE": "*"} | settings).error
     assert (duck.rows(), duck.tables()) == ([(7,)], ["orders"])
+
+
+def test_a_load_that_needs_more_memory_starts_again_with_it(duck, monkeypatch):
+    monkeypatch.setitem(duck_driver._BULK_SETTINGS, "memory_limit", "4MB")
+    rows = parquet([{"id": number, "text": f"{number:0200}"} for number in range(50_000)])
+    outcome = duck.run("load", {"wide.parquet": rows}, SOURCE="wide.parquet")
+    assert "Starting again" in outcome.log
+    assert (outcome.result["rows"], duck.tables()) == (50_000, ["orders"])
 
 
 def test_preview_and_drop(duck):

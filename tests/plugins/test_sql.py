@@ -102,7 +102,8 @@ def test_columns_match_by_name_and_a_full_run_may_change_them(pod):
 
 
 def test_a_script_runs_as_written(pod):
-    script = "\ufeffcreate temp table t as select '50% :a ?; $1' as text;\r\n-- the query; at last\r\nselect * from t; -- end"
+    script = "\ufeffcreate temp table t as select '50% :a ?; $1' as text;\r\n"
+    script += "-- the query; at last\r\nselect * from t; -- end"
     result = pod.run("sql", {"model.sql": script, "lib.gtpl": ""}).result
     assert pod.rows() == [("50% :a ?; $1",)]
     assert result["bytes"] > 0

@@ -22,7 +22,8 @@ def tableau(finish_code=0):
     def answer(request):
         path, status = urlsplit(request.path).path.lower(), 200
         if path.endswith("/serverinfo"):
-            body = '<serverInfo><productVersion build="1">2025.1</productVersion><restApiVersion>3.25</restApiVersion></serverInfo>'
+            body = '<serverInfo><productVersion build="1">2025.1</productVersion>'
+            body += "<restApiVersion>3.25</restApiVersion></serverInfo>"
         elif path.endswith("/auth/signin") and 'personalAccessTokenSecret="hunter2"' in request.body:
             body = '<credentials token="session"><site id="s1" contentUrl="shop"/><user id="u1"/></credentials>'
         elif request.headers["X-Tableau-Auth"] != "session":

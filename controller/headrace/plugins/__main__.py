@@ -73,6 +73,15 @@ def _fail(message: str) -> int:
     return 1
 
 
+def _slim() -> None:
+    """Saves about 100 MB: Arrow imports pandas wherever it can, and its own allocator keeps what was freed."""
+    sys.modules["pandas"] = None  # type: ignore[assignment]
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+
+
 if __name__ == "__main__":
-    stopping.install(force=sys.argv[1:] != ["python"])  # A script may have its own cleaning up to do.
+    runs_script = sys.argv[1:] == ["python"]  # which may have its own cleaning up to do
+    stopping.install(force=not runs_script)
+    if not runs_script:
+        _slim()
     sys.exit(main(sys.argv[1:]))

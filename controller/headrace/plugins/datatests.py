@@ -32,9 +32,7 @@ def check(step: Step, warehouse: Warehouse, subject: Subject, consequence: str =
         try:
             result = _run(test, warehouse, subject)
         except warehouse.errors as error:
-            raise TaskError(
-                f"The test {test['name']} cannot run. {warehouse.name} says: {warehouse.explain(error)}"
-            ) from error
+            raise warehouse.failure(error, f"The test {test['name']} cannot run. ") from error
         results.append(result)
         if not result["passed"] and test.get("severity", "Error") == "Error":
             errors.append(f"{test['name']} ({result['message']})")
@@ -47,7 +45,8 @@ def _run(test: dict[str, Any], warehouse: Warehouse, subject: Subject) -> dict[s
     name = test["name"]
     query, failure, values = _build(test, warehouse, subject)
     prefix = f"WITH this AS {statements.subquery(subject.query)}"
-    if "sql" in test and subject.table.name.lower() != "this":
+    own_name = subject.table.name.lower()
+    if "sql" in test and own_name != "this" and own_name in query.lower():
         # The table's own name means the new data too. One level down, where `this` itself cannot see that.
         local = statements.subquery(statements.without_schema(query, subject.table, warehouse.dialect))
         query = f"WITH {warehouse.quote(subject.table.name)} AS (SELECT * FROM this) SELECT * FROM {local} written"

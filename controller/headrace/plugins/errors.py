@@ -7,6 +7,10 @@ class TaskError(Exception):
     """The step cannot go on. The message names the cause and the way out."""
 
 
+class OutOfMemory(TaskError):
+    """An embedded database needed more memory than it was allowed."""
+
+
 class DataTestsFailed(TaskError):
     """A test of severity Error failed: the one failure that still has a result to report."""
 

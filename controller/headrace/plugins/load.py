@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from headrace.plugins import csvfile, methods, publish, report, sql, statements, storage
-from headrace.plugins.errors import TaskError
+from headrace.plugins.errors import OutOfMemory, TaskError
 from headrace.plugins.report import Result
 from headrace.plugins.step import Step
 from headrace.plugins.storage import File
@@ -25,12 +25,19 @@ def run(step: Step) -> Result | None:
         _preview(step)
         return None
     method = methods.choose(step, step.get("SOURCE") or step.query())
-    with connect(step, bulk=True) as warehouse:
+    try:
+        return _load(step, method, bulk=True)
+    except OutOfMemory:
+        print("The load does not fit DuckDB's small setting. Starting again with the memory that the pod has.")
+    return _load(step, method, bulk=False)
+
+
+def _load(step: Step, method: methods.Method, *, bulk: bool) -> Result:
+    with connect(step, bulk=bulk) as warehouse:
 
         def fill(stage: Table) -> None:
-            with _source(
-                step, None if method.rebuilds else _schema(warehouse, Table.parse(step.destination))
-            ) as batches:
+            usual = None if method.rebuilds else _schema(warehouse, Table.parse(step.destination))
+            with _source(step, usual, bulk=bulk) as batches:
                 warehouse.create_from(stage, batches)
             if step.get("TIME_COLUMN"):
                 _keep_window(step, warehouse, stage)
@@ -46,13 +53,13 @@ def _schema(warehouse: Warehouse, table: Table) -> pa.Schema | None:
 
 
 @contextmanager
-def _source(step: Step, usual: pa.Schema | None) -> Iterator[pa.RecordBatchReader]:
+def _source(step: Step, usual: pa.Schema | None, *, bulk: bool) -> Iterator[pa.RecordBatchReader]:
     if step.get("SOURCE"):
         yield read_files(step, _files(step), usual)
         return
     if step.get("SOURCE_URL") == step.get("WAREHOUSE_URL"):
         raise TaskError("SOURCE_URL is the warehouse itself. Use the sql plugin for that.")
-    with connect(step, "SOURCE_URL", read_only=True, bulk=True) as source, source.rehearsal():
+    with connect(step, "SOURCE_URL", read_only=True, bulk=bulk) as source, source.rehearsal():
         yield source.batches(statements.prepare(source, step.query()))
 
 

@@ -38,4 +38,4 @@ def connect(
         try:
             yield warehouse
         except warehouse.errors as error:
-            raise TaskError(f"{warehouse.name} says: {warehouse.explain(error)}") from error
+            raise warehouse.failure(error) from error

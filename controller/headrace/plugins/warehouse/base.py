@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from headrace.plugins.errors import TaskError
+from headrace.plugins.errors import OutOfMemory, TaskError
 from headrace.plugins.step import Window
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ class Warehouse(ABC):
     name: str
     dialect: str  # sqlglot's name for it
     errors: tuple[type[Exception], ...]  # what its driver raises
+    memory_errors: tuple[type[Exception], ...] = ()  # those of them that more memory in this process would cure
     transactional_ddl = True
     rebuilds_in_place = True  # a table has grants, views and concurrent readers, which dropping it would lose
     timestamp_type = "TIMESTAMP WITH TIME ZONE"
@@ -118,6 +119,10 @@ class Warehouse(ABC):
 
     def explain(self, error: Exception) -> str:
         return str(error)
+
+    def failure(self, error: Exception, preface: str = "") -> TaskError:
+        kind = OutOfMemory if isinstance(error, self.memory_errors) else TaskError
+        return kind(f"{preface}{self.name} says: {self.explain(error)}")
 
     def size(self, table: Table) -> int | None:
         return None

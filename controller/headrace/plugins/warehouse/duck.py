@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # Left alone, DuckDB fills 80% of the memory with blocks that a load never reads again.
-_BULK_SETTINGS = {"memory_limit": "200MB", "threads": "2", "preserve_insertion_order": "false"}
+_BULK_SETTINGS = {"memory_limit": "250MB", "threads": "1", "preserve_insertion_order": "false"}
 
 
 class DuckDB(Warehouse):
     name = "DuckDB"
     dialect = "duckdb"
     errors = (duckdb.Error,)
+    memory_errors = (duckdb.OutOfMemoryException,)
     rebuilds_in_place = False
 
     def __init__(self, location: str, zone: ZoneInfo, *, read_only: bool, bulk: bool) -> None:

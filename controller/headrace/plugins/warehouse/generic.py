@@ -38,10 +38,11 @@ class Generic(Warehouse):
         self.name = self._engine.dialect.name
         dialect = _SQLGLOT_NAMES.get(self.name, self.name)
         self.dialect = dialect if Dialect.get(dialect) else ""
-        self.timestamp_type = exp.DataType.build("timestamptz").sql(self.dialect)
+        self.timestamp_type = self._zoned_type = exp.DataType.build("timestamptz").sql(self.dialect)
         self._local_type = exp.DataType.build("datetime").sql(self.dialect)
         self._zone = zone
-        if self.dialect == "mysql":  # Its TIMESTAMP is read and written in the session's zone.
+        if self.dialect == "mysql":  # Its TIMESTAMP is in the session's zone, takes no offset and begins after 1970.
+            self.timestamp_type = self._local_type = "DATETIME(6)"
             self.execute("SET time_zone = '+00:00'")
             self.commit()
 
@@ -99,8 +100,6 @@ class Generic(Warehouse):
     def instant(self, expression: str) -> str:
         if self.dialect == "sqlite":  # It has no type for time: a cast would keep only the year.
             return f"strftime('%Y-%m-%d %H:%M:%f', {expression})"
-        if self.dialect == "mysql":
-            return f"CAST({expression} AS DATETIME(6))"
         return super().instant(expression)
 
     def moment(self, when: datetime) -> str:
@@ -109,15 +108,13 @@ class Generic(Warehouse):
     def comparable(self, column: Column, window: Window) -> tuple[str, str, str]:
         """There is no common way to set a session's zone, so a column without one meets the window's wall clock."""
         kind = column.kind.upper()
-        if kind == self.timestamp_type or re.search(r"WITH (LOCAL )?TIME ZONE|(?<!N)TZ|OFFSET", kind):
+        if kind == self._zoned_type or re.search(r"WITH (LOCAL )?TIME ZONE|(?<!N)TZ|OFFSET", kind):
             return super().comparable(column, window)
         start, end = (f"'{when.astimezone(self._zone).replace(tzinfo=None)}'" for when in window)
         return self._local(self.quote(column.name)), self._local(start), self._local(end)
 
     def _local(self, expression: str) -> str:
-        if self.dialect in ("sqlite", "mysql"):
-            return self.instant(expression)
-        return f"CAST({expression} AS {self._local_type})"
+        return self.instant(expression) if self.dialect == "sqlite" else f"CAST({expression} AS {self._local_type})"
 
     def ensure_schema(self, table: Table) -> None:
         if table.schema and not sa.inspect(self._connection).has_schema(table.schema[-1]):

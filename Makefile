@@ -55,10 +55,11 @@ format: setup ## Fix what ruff can fix
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-generate: setup ## Write the CRDs, the chart's copy of them and docs/api.md from the models
+generate: setup ## Write the CRDs, the chart's copy of them, docs/api.md and schemas/ from the models
 	$(BIN)/headrace crds --write crds
 	$(BIN)/headrace crds --write charts/headrace/files/crds
 	$(BIN)/python -m headrace.api.reference > docs/api.md
+	$(BIN)/headrace schema schemas
 
 vendor: ## Copy the page's libraries again, at the versions in controller/web-vendor/package.json (needs Node)
 	cd controller/web-vendor && npm install --no-package-lock --ignore-scripts && node copy.mjs

@@ -1,6 +1,7 @@
 """The options that commands share, spelled as kubectl spells them."""
 
 import asyncio
+import signal
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -60,3 +61,43 @@ def cluster_options(
 def output_option(*more: str) -> Callable[[F], F]:
     """-o, as `output`. It is None for the text that is meant for people."""
     return click.option("-o", "--output", type=click.Choice(["json", "yaml", *more]), help="The format to print.")
+
+
+def files_option(*, required: bool = True) -> Callable[[F], F]:
+    return click.option(
+        "-f",
+        "--filename",
+        "paths",
+        multiple=True,
+        required=required,
+        type=click.Path(exists=True, allow_dash=True),
+        help="A file, a folder or a kustomization; - is standard input. Give it once for each.",
+    )
+
+
+def selection_options(command: F) -> F:
+    select = click.option("-s", "--select", metavar="SELECTOR", multiple=True, help="Such as +orders or tag:finance.")
+    exclude = click.option("--exclude", metavar="SELECTOR", multiple=True, help="Jobs to leave out of the selection.")
+    return select(exclude(command))
+
+
+class _Words(click.Choice[str]):
+    """Shown as the manifests spell them, and taken in any case."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        spelt = next((word for word in self.choices if word.lower() == value.lower()), value)
+        return super().convert(spelt, param, ctx)
+
+
+def choice(*words: str) -> click.Choice[str]:
+    return _Words(words)
+
+
+def confirm(question: str, *, default: bool) -> None:
+    """Ends the command unless the answer is yes."""
+    # asyncio's own handler would put off a Ctrl-C until the question is answered.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        click.confirm(question, default=default, abort=True, err=True)
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -5,7 +5,7 @@ Every method raises ApiError for the server's refusal, and a Problem for a reque
 
 import json
 from contextlib import aclosing, suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from headrace.api import labels
 from headrace.api.backfill import Backfill, BackfillSpec
@@ -15,10 +15,12 @@ from headrace.api.jobrun import JobRun, JobRunSpec
 from headrace.api.kinds import parse
 from headrace.api.run import Execution, Request, Run
 from headrace.core.problem import Invalid
-from headrace.kube.client import Client, path
 from headrace.kube.errors import ApiError
 from headrace.views import live, logs
 from headrace.views.base import View
+
+if TYPE_CHECKING:
+    from headrace.kube.client import Client
 
 E = TypeVar("E", bound=Execution)
 D = TypeVar("D", bound=Definition)
@@ -32,7 +34,7 @@ class Rows(View):
 
 
 class Actions:
-    def __init__(self, client: Client, namespace: str) -> None:
+    def __init__(self, client: "Client", namespace: str) -> None:
         self._client = client
         self._namespace = namespace
         self._user: str | None = None
@@ -116,6 +118,8 @@ class Actions:
     async def _create(
         self, kind: type[E], spec: Request, stem: str, name: str | None = None, dry_run: bool = False
     ) -> E:
+        from headrace.kube.client import path  # slow to import, and of no use to --help
+
         body = {
             "apiVersion": kind.API_VERSION,
             "kind": kind.KIND,

@@ -25,7 +25,7 @@ class Node(View):
     id: str  # job/NAME or product/NAME, since a Job and a product may share a name
     kind: str
     name: str
-    state: State | Literal["Missing"]
+    state: State | Literal["Missing"] | None  # None in a picture of files
     type: str | None = None
     destination: str | None = None
     outdated_at: datetime | None = None

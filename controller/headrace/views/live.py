@@ -42,7 +42,7 @@ async def load_all(client: "Client", kinds: Kinds = EVERYTHING) -> list[Snapshot
 async def look_up(client: "Client", namespace: str, name: str, kinds: Sequence[type[T]]) -> list[T]:
     """As `Snapshot.named`, with a request for each kind instead of a list."""
     snapshot = await load(client, namespace, kinds, _by_name(name))
-    if snapshot.store.objects or snapshot.unreadable:
+    if snapshot.store.objects:
         return snapshot.named(name, kinds)
     known = [
         body["metadata"]["name"] for kind in kinds async for page, _ in client.pages(kind, namespace) for body in page
@@ -140,7 +140,7 @@ async def _fill(client: "Client", snapshot: Snapshot, kinds: Kinds, query: Query
 
 
 async def _relist(client: "Client", snapshot: Snapshot, kind: type[Object], query: Query) -> str:
-    gone = {key for key in (*snapshot.store.objects, *snapshot.unreadable) if key.kind == kind.KIND}
+    gone = {key for key in snapshot.store.objects if key.kind == kind.KIND}
     version = "0"
     async for items, version in client.pages(kind, snapshot.namespace, query):  # noqa: B007
         for body in items:

@@ -3,17 +3,23 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from headrace.api.backfill import Backfill
 from headrace.api.dagrun import DagRun
 from headrace.api.definition import Definition
+from headrace.api.job import Job
 from headrace.api.jobrun import JobRun, Result
 from headrace.api.phase import Phase
 from headrace.api.run import Execution, Run, RunStatus
 from headrace.api.time import Interval
 from headrace.state.indexes import By
+from headrace.views import live
 from headrace.views.base import View
 from headrace.views.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from headrace.kube.client import Client
 
 # What `--phase` takes besides the phases themselves.
 PHASE_GROUPS = {
@@ -152,6 +158,13 @@ def search(snapshot: Snapshot, wanted: RunFilter) -> list[Execution]:
 def runs_of(snapshot: Snapshot, definition: Definition) -> list[Run]:
     """Newest first. A Job's include its nodes in DagRuns."""
     return sorted(snapshot.find(Run, By.SUBJECT, f"{definition.KIND}/{definition.name}"), key=age, reverse=True)
+
+
+async def fetch_of(client: "Client", definition: Definition) -> list[Run]:
+    """The same from the cluster, which lists no other runs for it."""
+    kind, field = (JobRun, "status.job") if isinstance(definition, Job) else (DagRun, "status.dag")
+    snapshot = await live.load(client, definition.namespace, [kind], {"fieldSelector": f"{field}={definition.name}"})
+    return runs_of(snapshot, definition)
 
 
 def children(snapshot: Snapshot, parent: Execution) -> list[Run]:

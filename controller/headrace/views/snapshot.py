@@ -1,6 +1,7 @@
 """One namespace as it is now. It sits on the operator's own store, and so has the same indexes and lineage."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
@@ -10,7 +11,7 @@ from headrace.api.dag import Dag
 from headrace.api.dagrun import DagRun
 from headrace.api.job import Job
 from headrace.api.jobrun import JobRun
-from headrace.api.kinds import T, parse
+from headrace.api.kinds import T, parse, salvage
 from headrace.api.meta import Key, Object, Resource
 from headrace.api.product import GlobalDataProduct
 from headrace.api.project import ProjectConfig, ProjectSpec
@@ -32,7 +33,6 @@ class Snapshot:
         self.namespace = namespace
         self.store = Store(home=home)
         self.version = 0  # grows with every change
-        self.unreadable: dict[Key, str] = {}  # what the API server holds and the models refuse, with the cause
         self.forbidden: dict[str, ApiError] = {}  # the kinds that this person may not list
         self._managers: dict[Key, Manager | None] = {}
         for obj in objects:
@@ -43,27 +43,22 @@ class Snapshot:
 
     def receive(self, kind: type[Object], body: Json) -> None:
         """Takes an object as the API server sends it."""
-        key = Key(kind.KIND, self.namespace, body["metadata"]["name"])
         try:
-            self.put(parse(kind, body))
+            obj = parse(kind, body)
         except ValidationError as error:
-            first = error.errors()[0]
-            self.forget(key, int(body["metadata"]["resourceVersion"]))
-            self.unreadable[key] = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-            return
-        self.unreadable.pop(key, None)
+            obj = salvage(kind, body, error)
+        self.put(obj)
         if kind in DEFINITIONS:
-            self._managers[key] = manager_of(body)
+            self._managers[obj.key] = manager_of(body)
 
     def forget(self, key: Key, resource_version: int) -> None:
         self.store.remove(key, resource_version)
-        self.unreadable.pop(key, None)
         self._managers.pop(key, None)
         self.version += 1
 
     @property
     def world(self) -> World:
-        return World(self.store, self.namespace)
+        return World(self.store, self.namespace, datetime.now(UTC))
 
     @property
     def lineage(self) -> Lineage:
@@ -86,9 +81,6 @@ class Snapshot:
         """Those of the kinds that have this name. Raises Absent if there is none."""
         if found := [obj for kind in kinds if (obj := self.get(kind, name))]:
             return found
-        for kind in kinds:
-            if cause := self.unreadable.get(Key(kind.KIND, self.namespace, name)):
-                raise Absent("Unreadable", f"{kind.KIND} {name} is not valid: {cause}")
         raise not_found(name, kinds, self.namespace, (obj.name for kind in kinds for obj in self.world.all(kind)))
 
     def manager(self, definition: Object) -> Manager | None:

@@ -1,0 +1,1 @@
+"""Manifests on disk, for the commands that need no cluster."""

@@ -112,7 +112,8 @@ def test_one_command_installs_it_and_upgrades_bring_new_crds(new_cluster, tmp_pa
 
     helm("install", "data", CHART, "--create-namespace", "--set=taskImage.tag=old")
     assert task_tags() == {"old"}
-    system.create({"kind": "Job", "metadata": {"name": "kept"}, "spec": {"task": {"image": "busybox:1.36"}}})
+    job = {"kind": "Job", "metadata": {"name": "kept"}, "spec": {"task": {"image": "busybox:1.36"}}}
+    system.create(job)
 
     newer = shutil.copytree(CHART, tmp_path / "newer")
     for name in ("jobs", "plugins"):
@@ -125,6 +126,11 @@ def test_one_command_installs_it_and_upgrades_bring_new_crds(new_cluster, tmp_pa
 
     helm("rollback", "data", "1")
     assert task_tags() == {"old"}
+
+    # Helm could not remove its Plugins if this took their CRD away.
+    assert "helm uninstall data -n platform" in system.headrace("uninstall", "--yes").stdout
+    assert (system.list("Job"), task_tags()) == ([], {"old"})
+    system.create(job)
     helm("uninstall", "data")
     assert system.get("Deployment", "data-headrace") is None
     assert system.get("Job", "kept")

@@ -254,21 +254,22 @@ def test_the_same_commit_again_changes_nothing_and_starts_nothing(project, seed)
         shuffle(commit)
         project.kubectl("apply", *flags, "-f-", input=yaml.safe_dump_all(commit))
 
+    def essence(obj):
+        conditions = obj["status"].get("conditions", []) if obj["apiVersion"] == GROUP_VERSION else []
+        verdicts = [(one["type"], one["status"], one["lastTransitionTime"]) for one in conditions]
+        return obj["metadata"]["uid"], obj["metadata"]["generation"], verdicts, obj["status"].get("coverage")
+
     def state():
-        kinds = (*KINDS, "Plugin", "ProjectConfig", "CronJob", "Pod")
-        found = {(kind, obj["metadata"]["name"]): obj for kind in kinds for obj in project.list(kind)}
+        found = [obj for kind in (*KINDS, "Plugin", "ProjectConfig", "CronJob", "Pod") for obj in project.list(kind)]
         return {
-            key: (obj["metadata"]["uid"], obj["metadata"]["generation"], key[0] in KINDS and obj["status"])
-            for key, obj in found.items()
-            if key[1] != "marker"
+            (obj["kind"], obj["metadata"]["name"]): essence(obj) for obj in found if obj["metadata"]["name"] != "marker"
         }
 
     apply(modes[0])
     for kind, name in ours(GOOD):
         project.wait_condition(kind, name)
-    project.wait("JobRun", "first-import", lambda run: not run["metadata"].get("finalizers"))
-    project.wait("Job", "raw", lambda job: job["status"]["coverage"] and not job["status"].get("recorded"))
-    settle(project, 0)
+    project.wait_condition("Job", "raw", "LastRunSucceeded")
+    project.wait_list("CronJob", lambda found: [one["spec"]["timeZone"] for one in found] == ["Europe/Berlin"] * 2)
     before = state()
     # What Argo CD and Flux ask: would applying it change anything?
     project.kubectl("diff", *modes[0], "-f-", input=yaml.safe_dump_all(commit))

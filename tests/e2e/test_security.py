@@ -258,8 +258,21 @@ def test_retry_of_does_not_let_a_runner_repeat_an_action(shop, action):
     original = finish(shop.author, run_of(action=action, window=WINDOW))
     assert original["status"]["phase"] == "Succeeded"
     retry = finish(shop.runner, run_of(retryOf=original["metadata"]["name"]))
-    logs = [shop.logs(pod["metadata"]["name"]) for pod in pods_of(shop, retry)]
-    assert (retry["status"]["phase"], logs) in [("Failed", []), ("Succeeded", ["Run none\n"])]
+    assert (retry["status"]["phase"], retry["status"]["reason"]) == ("Failed", "NotARun")
+    assert pods_of(shop, retry) == []
+
+
+def test_the_command_line_needs_no_more_than_the_roles(shop):
+    name = shop.runner.headrace("run", "job/report", "--wait", "--reason=by role", "-o", "name").stdout
+    run = shop.get("JobRun", name.strip().rpartition("/")[2])
+    assert (run["spec"]["triggeredBy"], run["status"]["phase"]) == ("runner", "Succeeded")
+    assert "Run none" in shop.viewer.headrace("logs", run["metadata"]["name"]).stdout
+    refused = shop.runner.headrace("drop", "report", "--yes", check=False)
+    assert "Drop is for those who may edit the Job report" in refused.stderr
+
+    shop.wait("Job", "report", lambda job: job["status"]["coverage"])
+    state = shop.viewer.headrace("state", "export", "report").stdout
+    assert "created" in shop.author.kubectl("apply", "--dry-run=server", "-f-", input=state).stdout
 
 
 def test_a_run_with_the_name_and_labels_of_a_tick_does_not_stand_in_for_it(shop):

@@ -15,11 +15,14 @@ from headrace.api.base import Json
 from headrace.api.builtin import ConfigMap, ControllerRevision, CronJob, Pod
 from headrace.api.kinds import RESOURCES
 from headrace.api.meta import Object
+from headrace.api.plugin import Plugin
 from headrace.cli.options import Connection, cluster_options
 from headrace.kube.client import Client
 from headrace.kube.errors import ApiError
 
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+_APP = "app.kubernetes.io/name"
+_OF_THE_CHART = {_APP: "headrace", "app.kubernetes.io/managed-by": "Helm"}
 _AT_ONCE = 16
 # What the operator makes is deleted here too, since the garbage collector cannot follow an owner whose CRD is gone.
 # Pods are not narrowed by label: one that has lost its labels still has the finalizer.
@@ -66,13 +69,18 @@ async def uninstall(
 
     Live runs are stopped, and no finalizer of Headrace's is left. Tables, volumes, Secrets and asset ConfigMaps stay.
     The record of what is built goes: save it first with `headrace state export`. The operator itself is removed by
-    `helm uninstall`.
+    `helm uninstall`, and the CRDs stay until it is.
     """
     if only == "":  # as from -n "$UNSET", which must not come to mean everything
         raise click.BadParameter("it is empty. Name a namespace, or leave -n out for all of them.", param_hint="-n")
     async with connection.open() as (client, _):
         found = await _find(client, only)
         crds = [] if only or keep_crds else await _crds(client)
+        if crds and (releases := await _releases(client)):
+            crds = []
+            commands = "".join(f"\n  helm uninstall {name} -n {namespace}" for name, namespace in releases)
+            click.echo(f"The CRDs stay, since Helm needs them to remove the operator. For those, run:{commands}")
+            click.echo("  headrace uninstall")
         where = f"{f'the namespace {only}' if only else 'all namespaces'} of {client.context or client.server}"
         if not found and not crds:
             click.echo(f"There is nothing of Headrace's to delete in {where}.")
@@ -99,7 +107,7 @@ async def uninstall(
                 await client.request("DELETE", f"{_CRDS}/{name}")
         if crds:
             await _until_none(lambda: _crds(client), timeout)
-    click.echo("Deleted." if only else "Deleted. If the operator is still installed, remove it with `helm uninstall`.")
+    click.echo("Deleted.")
 
 
 async def _find(client: Client, namespace: str | None) -> list[_Found]:
@@ -117,6 +125,8 @@ async def _find(client: Client, namespace: str | None) -> list[_Found]:
 
 
 def _concerns_us(kind: type[Object], meta: Json) -> bool:
+    if kind is Plugin and _OF_THE_CHART.items() <= meta.get("labels", {}).items():
+        return False  # the chart's: a release that stays needs them, and otherwise they go with their CRD
     if kind in RESOURCES or labels.FINALIZER in meta.get("finalizers", ()):
         return True
     if "deletionTimestamp" in meta:  # it goes by itself, as a pod does once it has stopped
@@ -147,6 +157,16 @@ async def _crds(client: Client) -> list[str]:
         with _ignoring(404):
             names.append((await client.request("GET", f"{_CRDS}/{kind.PLURAL}.{labels.GROUP}"))["metadata"]["name"])
     return names
+
+
+async def _releases(client: Client) -> list[tuple[str, str]]:
+    """The name and namespace of each Helm release of the chart."""
+    found = await client.request("GET", "/apis/apps/v1/deployments", query={"labelSelector": f"{_APP}=headrace"})
+    return [
+        (name, meta["namespace"])
+        for meta in (item["metadata"] for item in found["items"])
+        if (name := meta.get("annotations", {}).get("meta.helm.sh/release-name"))
+    ]
 
 
 async def _until_none(look: Callable[[], Awaitable[list[str]]], timeout: int) -> None:

@@ -2,10 +2,15 @@
 
 import asyncio
 import logging
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
+
+from headrace.cli.errors import Exit, Failure, reported
+
+_log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -21,6 +26,14 @@ import click
 @click.option("--kubeconfig", metavar="FILE", help="The kubeconfig. Default: as for kubectl.")
 @click.option("--plugin-namespace", metavar="NAME", help="Where shared Plugins and the Lease are. Default: its own.")
 @click.option("--leader-elect", is_flag=True, help="Act only while holding a Lease, so that replicas can stand by.")
+@click.option("--lease-name", default="headrace", show_default=True, metavar="NAME", help="Shared by all replicas.")
+@click.option(
+    "--lease-seconds",
+    type=click.IntRange(3, 3600),
+    default=15,
+    show_default=True,
+    help="How long a standby waits for a silent leader.",
+)
 @click.option("--port", type=click.IntRange(1, 65535), help="Serve /healthz, /readyz and /metrics on this port.")
 @click.option(
     "--channels", type=click.Path(file_okay=False, path_type=Path), help="A folder with a file for each alert channel."
@@ -31,8 +44,20 @@ import click
 )
 def operator(log_format: str, log_level: str, **options: Any) -> None:
     """Run the operator. With no flags, it serves all namespaces of the current kubeconfig."""
+    from headrace.kube.lease import LeaseLost
+    from headrace.operator import logs
     from headrace.operator.main import Options, serve
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("headrace").setLevel(log_level.upper())
-    asyncio.run(serve(Options(**options)))
+    logs.configure(log_format, log_level)
+    try:
+        with reported():
+            asyncio.run(serve(Options(**options)))
+    except Failure as failure:
+        _log.error("%s", failure.message)
+        sys.exit(failure.exit_code)
+    except LeaseLost as error:
+        _log.error("Exiting so that another replica can act. %s", error)
+        sys.exit(Exit.CLUSTER)
+    except Exception:
+        _log.exception("The operator failed")
+        sys.exit(Exit.FAILED)

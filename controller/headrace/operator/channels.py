@@ -17,7 +17,7 @@ class Channels:
 
     async def follow(self, tell: Callable[[frozenset[str]], None]) -> None:
         """The kubelet replaces a mounted Secret's files in its own time."""
-        while self._folder:
+        while True:
             tell(self.names())
             await asyncio.sleep(5)
 

@@ -2,17 +2,27 @@
 
 import asyncio
 import logging
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from headrace.api import kinds, labels
+from headrace.api import labels
 from headrace.core.isolation import Renderer
 from headrace.kube.client import Client
 from headrace.kube.engine import Engine
-from headrace.kube.errors import ApiError
+from headrace.kube.lease import Fenced, Lease
 from headrace.operator.channels import Channels
+from headrace.operator.crds import await_crds
+from headrace.operator.endpoints import listening
+from headrace.operator.metrics import Metrics
 from headrace.operator.oracle import Oracle
 from headrace.operator.scope import Scope
+from headrace.operator.tasks import race
 from headrace.operator.watches import Watches
 
 _log = logging.getLogger(__name__)
@@ -25,52 +35,69 @@ class Options:
     kubeconfig: str | None = None
     plugin_namespace: str | None = None
     leader_elect: bool = False
+    lease_name: str = "headrace"
+    lease_seconds: int = 15
     port: int | None = None
     channels: Path | None = None
 
 
 async def serve(options: Options) -> None:
-    async with Client.connect(options.context, options.kubeconfig, labels.OPERATOR_FIELD_MANAGER) as client:
-        await _await_crds(client)
+    """Returns on SIGINT or SIGTERM. Raises LeaseLost, or what kept it from starting."""
+    stop = asyncio.Event()
+
+    def catch_signals() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+
+    async def run() -> None:
+        async with Client.connect(options.context, options.kubeconfig, labels.OPERATOR_FIELD_MANAGER) as client:
+            await _Operator(client, options, catch_signals).run()
+
+    catch_signals()
+    await race(stop.wait(), run())
+    _log.info("Operator has stopped")
+
+
+class _Operator:
+    def __init__(self, client: Client, options: Options, catch_signals: Callable[[], None]) -> None:
+        self._client, self._port, self._catch_signals = client, options.port, catch_signals
         own = client.namespace if client.context is None or not options.namespaces else None
-        scope = Scope(options.namespaces, options.plugin_namespace or own)
-        renderer, channels = Renderer(), Channels(options.channels)
-        engine = Engine(client, Oracle(client, renderer, channels), home=scope.home, serves=scope.serves)
-        watches, stop = Watches(client, engine.cache, scope), asyncio.Event()
-        engine.store.set_channels(channels.names())
+        self._scope = scope = Scope(options.namespaces, options.plugin_namespace or own)
+        self._lease = None
+        if options.leader_elect:
+            identity = f"{os.environ.get('POD_ID') or socket.gethostname()}_{secrets.token_hex(4)}"
+            namespace = scope.home or client.namespace
+            self._lease = Lease(client, namespace, options.lease_name, identity, options.lease_seconds)
+        self._renderer, self._channels = Renderer(), Channels(options.channels)
+        self._engine = Engine(
+            Fenced(client, self._lease) if self._lease else client,
+            Oracle(client, self._renderer, self._channels),
+            home=scope.home,
+            serves=scope.serves,
+        )
+        self._watches = Watches(client, self._engine.cache, scope)
+        self._metrics = Metrics(self._engine, self._watches.dead)
+        self._ready = asyncio.Event()
 
-        async def act() -> None:
-            await watches.listed.wait()
-            _log.info("Operator is ready, serving %s", ", ".join(scope.patterns) or "all namespaces")
-            await asyncio.gather(engine.run(), channels.follow(engine.store.set_channels))
+    async def run(self) -> None:
+        async with AsyncExitStack() as stack:
+            if self._port:
+                endpoints = listening(self._port, self._watches.dead, self._ready.is_set, self._metrics.registry)
+                await stack.enter_async_context(endpoints)
+            stack.push_async_callback(self._renderer.close)
+            await await_crds(self._client)
+            keeping = []
+            if self._lease:
+                stack.push_async_callback(self._lease.release)
+                await self._lease.acquire(standing_by=self._ready.set)
+                keeping.append(self._lease.keep())
+            await race(self._act(), self._watches.run(self._catch_signals), *keeping)
 
-        acting = asyncio.create_task(act())
-        acting.add_done_callback(lambda _: stop.set())
-
-        async def wind_down() -> None:
-            acting.cancel()
-            await asyncio.wait([acting])
-            await renderer.close()
-
-        await watches.run(stop, wind_down)
-        if acting.done() and not acting.cancelled():
-            acting.result()
-
-
-async def _await_crds(client: Client) -> None:
-    """Kopf looks for the kinds once, and a chart installs the CRDs and the operator together."""
-    wanted, told = {kind.PLURAL for kind in kinds.RESOURCES}, False
-    while True:
-        groups = {group["name"] for group in (await client.request("GET", "/apis"))["groups"]}
-        try:
-            served = (await client.request("GET", f"/apis/{labels.API_VERSION}"))["resources"]
-        except ApiError as error:
-            if error.code != 404:
-                raise
-            served = []
-        if labels.GROUP in groups and wanted <= {resource["name"] for resource in served}:
-            return
-        if not told:
-            _log.warning("Waiting for Headrace's CRDs. Install them with: headrace crds | kubectl apply -f -")
-            told = True
-        await asyncio.sleep(1)
+    async def _act(self) -> None:
+        await self._watches.listed.wait()
+        store = self._engine.store
+        store.set_channels(self._channels.names())
+        self._metrics.begin()
+        self._ready.set()
+        _log.info("Operator is ready, serving %s", ", ".join(self._scope.patterns) or "all namespaces")
+        await race(self._engine.run(), self._channels.follow(store.set_channels))

@@ -1,0 +1,171 @@
+"""Prometheus metrics. No label names a run, a Job or a Dag, so the number of series does not grow with them.
+
+Counters and histograms move when a run appears or ends. All else is counted from the cache at each scrape.
+"""
+
+from collections import Counter as Tally
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import cast
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector, disable_created_metrics
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from headrace.api.backfill import Backfill
+from headrace.api.dag import Dag
+from headrace.api.dagrun import DagRun
+from headrace.api.definition import Definition
+from headrace.api.job import Job
+from headrace.api.jobrun import JobRun
+from headrace.api.meta import Key, Object, Resource
+from headrace.api.phase import Phase, Wait
+from headrace.api.product import GlobalDataProduct
+from headrace.api.run import Execution, Run
+from headrace.kube.engine import Engine
+
+_RUNS = (JobRun.KIND, DagRun.KIND)
+_EXECUTIONS = (*_RUNS, Backfill.KIND)
+_DEFINITIONS = (Job.KIND, Dag.KIND)
+_PLACE = ("namespace", "kind")
+_WAITS = frozenset(Wait)
+
+
+class Metrics(Collector):
+    def __init__(self, engine: Engine, dead: Callable[[], Sequence[object]]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._engine, self._dead = engine, dead
+        self._acting = False
+        self._namespaces: set[str] = set()
+        self._finished = Counter("headrace_runs_finished", "Runs that ended.", (*_PLACE, "phase"), registry=None)
+        self._late = Counter("headrace_sla_misses", "Runs that went past their SLA.", _PLACE, registry=None)
+        self._duration = Histogram(
+            "headrace_run_duration_seconds",
+            "From a run's start to its end.",
+            _PLACE,
+            buckets=(5, 15, 60, 300, 900, 1800, 3600, 7200, 14400, 43200),
+            registry=None,
+        )
+        self._lag = Histogram(
+            "headrace_schedule_lag_seconds",
+            "From a tick to the creation of its run.",
+            _PLACE,
+            buckets=(0.5, 1, 2, 5, 15, 60, 300, 3600),
+            registry=None,
+        )
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def begin(self) -> None:
+        """Call it once everything is listed, so that runs from before are not counted again."""
+        self._acting = True
+        self._engine.cache.listeners.append(self._changed)
+
+    def _changed(self, key: Key, old: Object | None, new: Object | None) -> None:
+        if key.kind not in _RUNS or new is None:
+            return
+        run, before, place = cast(Run, new), cast(Run, old) if old and old.uid == new.uid else None, key[1::-1]
+        if before is None:
+            self._open(key.namespace)
+            if run.scheduled and run.spec.scheduled_time and run.owner and run.owner.kind in _DEFINITIONS:
+                self._lag.labels(*place).observe(max(_age(run.spec.scheduled_time), 0))
+            return
+        status = run.status
+        if status.sla_missed and not before.status.sla_missed:
+            self._late.labels(*place).inc()
+        if run.finished and not before.finished:
+            self._finished.labels(*place, run.phase.value).inc()
+            if status.start_time and status.finish_time:
+                self._duration.labels(*place).observe((status.finish_time - status.start_time).total_seconds())
+
+    def _open(self, namespace: str) -> None:
+        """Prometheus sees no increase in a series that first appears at 1."""
+        if namespace not in self._namespaces:
+            self._namespaces.add(namespace)
+            for metric, values in self._series(namespace):
+                metric.labels(*values)
+
+    def _series(self, namespace: str) -> Iterator[tuple[Counter | Histogram, tuple[str, ...]]]:
+        for kind in _RUNS:
+            yield from ((self._finished, (namespace, kind, phase.value)) for phase in Phase if phase.is_final)
+            yield from ((metric, (namespace, kind)) for metric in (self._late, self._duration, self._lag))
+
+    def collect(self) -> Iterator[Metric]:
+        engine, census = self._engine, _Census()
+        if self._acting:
+            census.take(engine.store.objects.values())
+        for namespace in census.namespaces:
+            self._open(namespace)
+        for gone in self._namespaces - census.namespaces:
+            self._namespaces.remove(gone)
+            for metric, values in self._series(gone):
+                metric.remove(*values)
+        yield GaugeMetricFamily("headrace_leader", "1 on the replica that acts.", self._acting)
+        yield GaugeMetricFamily("headrace_dead_watches", "Watches that no longer work.", len(self._dead()))
+        yield GaugeMetricFamily("headrace_queue_depth", "Objects that wait to be reconciled.", len(engine.queue))
+        yield CounterMetricFamily("headrace_reconcile_errors", "Passes that failed and are repeated.", engine.errors)
+        yield from census.gauges()
+        for metric in (self._finished, self._late, self._duration, self._lag):
+            yield from metric.collect()
+
+
+class _Census:
+    def __init__(self) -> None:
+        self.namespaces: set[str] = set()
+        self._runs: Tally[tuple[str, ...]] = Tally()
+        self._waiting: Tally[tuple[str, ...]] = Tally()
+        self._definitions: Tally[tuple[str, ...]] = Tally()
+        self._undelivered: Tally[tuple[str, ...]] = Tally()
+        self._oldest: dict[tuple[str, ...], float] = {}
+        self._ages: dict[tuple[str, ...], float] = {}
+
+    def take(self, objects: Iterable[Object]) -> None:
+        for obj in objects:
+            if obj.KIND in _EXECUTIONS:
+                self._count_run(cast(Execution, obj))
+            elif obj.KIND in _DEFINITIONS or obj.KIND == GlobalDataProduct.KIND:
+                self._count_definition(cast(Resource, obj))
+
+    def _count_run(self, run: Execution) -> None:
+        namespace, phase = run.namespace, run.phase
+        self.namespaces.add(namespace)
+        self._runs[namespace, run.KIND, phase.value] += 1
+        if phase is Phase.WAITING:
+            labels = namespace, run.KIND, run.status.reason if run.status.reason in _WAITS else "Other"
+            self._waiting[labels] += 1
+            self._oldest[labels] = max(self._oldest.get(labels, 0), _age(run.created))
+        for delivery in cast(Run, run).status.alerts if run.KIND in _RUNS else ():
+            if delivery.state != "Sent":
+                self._undelivered[namespace, delivery.state] += 1
+
+    def _count_definition(self, obj: Resource) -> None:
+        self.namespaces.add(obj.namespace)
+        true = {condition.type for condition in obj.status.conditions if condition.status == "True"}
+        state = "Stalled" if "Stalled" in true else "Ready" if "Ready" in true else "Reconciling"
+        self._definitions[obj.namespace, obj.KIND, state] += 1
+        if obj.KIND == GlobalDataProduct.KIND:
+            if refresh := cast(GlobalDataProduct, obj).status.last_refresh:
+                self._ages[obj.namespace, obj.name] = _age(refresh.finish_time)
+        elif late := cast(Definition, obj).status.late_tick:
+            self._undelivered.update((obj.namespace, each.state) for each in late.alerts if each.state != "Sent")
+
+    def gauges(self) -> Iterator[Metric]:
+        waits = (*_PLACE, "reason")
+        yield _gauge("headrace_runs", "Runs and backfills that exist.", (*_PLACE, "phase"), self._runs)
+        yield _gauge("headrace_runs_waiting", "Runs that wait.", waits, self._waiting)
+        yield _gauge("headrace_oldest_waiting_seconds", "The age of the oldest run that waits.", waits, self._oldest)
+        yield _gauge("headrace_definitions", "Jobs, Dags and products.", (*_PLACE, "state"), self._definitions)
+        yield _gauge("headrace_product_age_seconds", "Since its last refresh.", ("namespace", "product"), self._ages)
+        yield _gauge("headrace_alerts_undelivered", "Alerts not sent.", ("namespace", "state"), self._undelivered)
+
+
+def _gauge(name: str, text: str, labels: Sequence[str], values: Mapping[tuple[str, ...], float]) -> Metric:
+    family = GaugeMetricFamily(name, text, labels=labels)
+    for key, value in values.items():
+        family.add_metric(key, value)
+    return family
+
+
+def _age(time: datetime) -> float:
+    return (datetime.now(UTC) - time).total_seconds()

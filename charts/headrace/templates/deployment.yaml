@@ -34,6 +34,7 @@ spec:
             - operator
             {{- /* Also with one replica: a rolling update runs two pods for a while. */}}
             - --leader-elect
+            - --lease-name={{ include "headrace.name" . }}
             - --port={{ .Values.metrics.port }}
             - --log-format={{ .Values.log.format }}
             - --log-level={{ .Values.log.level }}

@@ -1,4 +1,4 @@
-# Dynamic: the two reports and all that they read, worked out from their SQL.
+# Dynamic: the two reports and all that they read, worked out from their SQL. It stops at the product users-ltv.
 apiVersion: headrace.dev/v1alpha1
 kind: Dag
 metadata:
@@ -10,7 +10,6 @@ spec:
   schedule: {cron: "30 3 * * *"}
   window: {size: 1d}
   select: ["+daily-revenue", "+revenue-by-segment"]
-  exclude: ["tag:ltv"] # users-ltv runs these, and only when it is outdated
   sla: 2h
 ---
 # Static: exactly these nodes.

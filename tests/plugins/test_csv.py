@@ -78,7 +78,7 @@ def test_doubt_is_refused_with_the_cause(duck, content, words):
 
 
 def test_a_compressed_file(pod):
-    assert loaded(pod, gzip.compress(CLEAN.encode()), name="orders.csv.gz") == ROWS
+    assert loaded(pod, gzip.compress(CLEAN.encode()), name="orders.csv.gz", own_process=True) == ROWS
 
 
 def test_codes_keep_their_zeros_and_text_its_line_breaks(pod):

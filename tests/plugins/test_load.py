@@ -139,11 +139,11 @@ def test_a_mistake_is_named_and_the_table_stays(duck, files, settings, words):
 
 
 def test_a_load_that_needs_more_memory_starts_again_with_it(duck, monkeypatch):
-    monkeypatch.setitem(duck_driver._BULK_SETTINGS, "memory_limit", "4MB")
-    rows = parquet([{"id": number, "text": f"{number:0200}"} for number in range(50_000)])
-    outcome = duck.run("load", {"wide.parquet": rows}, SOURCE="wide.parquet")
+    monkeypatch.setitem(duck_driver._BULK_SETTINGS, "memory_limit", "8MB")
+    hungry = {"name": "hungry", "sql": "select * from (select list(range) as ids from range(3000000)) where ids[7] < 0"}
+    outcome = duck.run("load", {"all.csv": HISTORY}, SOURCE="all.csv", tests=[hungry])
     assert "Starting again" in outcome.log
-    assert (outcome.result["rows"], duck.tables()) == (50_000, ["orders"])
+    assert (outcome.result["rows"], duck.tables()) == (3, ["orders"])
 
 
 def test_preview_and_drop(duck):

@@ -73,9 +73,15 @@ def _fail(message: str) -> int:
     return 1
 
 
+class _NoPandas:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("Only the python plugin loads pandas.", name=name)
+
+
 def _slim() -> None:
     """Saves about 100 MB: Arrow imports pandas wherever it can, and its own allocator keeps what was freed."""
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.meta_path.insert(0, _NoPandas())
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 

@@ -31,5 +31,5 @@ def run(step: Step) -> Result | None:
         traceback.print_exception(type(error), error, frames)
         own = [frame.lineno for frame in traceback.extract_tb(frames) if frame.filename == str(script)]
         place = f"{script.name}, line {own[-1]}" if own else script.name
-        raise TaskError(f"{place}: {type(error).__name__}: {error}") from error
+        raise TaskError(f"{place}: {type(error).__name__}: {error}".removesuffix(": ")) from error
     return None  # `headrace.task` has written the result, if there is one.

@@ -34,6 +34,8 @@ def _cause(cause: Cause, indent: str, told: set[tuple[str, str]]) -> Iterator[st
     for line in (cause.log_tail or "").splitlines()[-_LOG_LINES:]:
         yield f"{inner}│ {inert(line)}"
     yield from (f"{inner}$ {command}" for command in cause.commands)
+    if cause.shortened:
+        yield f"{inner}⋮ (and so on, down to)"
     for each in cause.because:
         yield from _cause(each, inner + "  ", told)
     if cause.more:

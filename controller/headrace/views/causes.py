@@ -22,7 +22,7 @@ from headrace.views.graph import JOB, Flow, id_of
 from headrace.views.snapshot import Snapshot
 
 _BRANCHES = 5  # causes shown under one
-_DEPTH = 30
+_DEPTH = 8
 _FAILED = (Phase.FAILED, Phase.PARTIALLY_FAILED)
 
 
@@ -39,6 +39,7 @@ class Cause(View):
     commands: Sequence[str] = ()  # what to type next
     retry: str | None = None  # KIND/NAME of the run to retry, if that is one of the commands
     because: Sequence["Cause"] = ()
+    shortened: bool = False  # `because` holds the ends of a long chain, and not the next links
     more: int = 0  # causes left out of `because`
 
 
@@ -101,12 +102,15 @@ class Causes:
     def _tree(self, obj: Resource, behind: Sequence[Resource], seen: set[Key], depth: int) -> Cause:
         """A cause that several share is spelled out under the first of them."""
         because = []
-        for each in behind[:_BRANCHES] if depth < _DEPTH else ():
+        shortened = depth == _DEPTH and any(map(self._blame.behind, behind))
+        if shortened:  # the middle of a long chain is left out, and never its end
+            behind = [each for each in self._blame.reached(behind) if not self._blame.behind(each)]
+        for each in behind[:_BRANCHES]:
             further = () if each.key in seen else self._blame.behind(each)
             seen.add(each.key)
             because.append(self._tree(each, further, seen, depth + 1))
         own = self._describe_run(obj) if isinstance(obj, Execution) else self._describe_definition(obj)
-        return own.model_copy(update={"because": because, "more": len(behind) - len(because)})
+        return own.model_copy(update={"because": because, "more": len(behind) - len(because), "shortened": shortened})
 
     @cached_property
     def _flow(self) -> Flow:

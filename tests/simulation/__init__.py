@@ -1,0 +1,1 @@
+"""The real engine and reconcilers on virtual time, against a model of a cluster. docs/guarantees.md describes it."""

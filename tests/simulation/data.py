@@ -1,0 +1,75 @@
+"""The audit of data: what has really been built, as a plain log of writes that is asked about single instants."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from tests.simulation.clock import when
+from tests.simulation.server import owner_of
+from tests.simulation.ticks import due, period
+
+_BEGINNING = datetime(1, 1, 1, tzinfo=UTC)
+
+
+def span(written):
+    start = when(written["start"]) if "start" in written else _BEGINNING
+    return _BEGINNING if start.year <= 1970 else start, when(written["end"])
+
+
+def window_of(run):
+    start, end = span(run["status"]["window"])
+    return _BEGINNING if run["status"].get("mode") == "Full" else start, end
+
+
+class Data:
+    def __init__(self, simulation):
+        self._simulation = simulation
+        self._log = defaultdict(list)  # by Job: start, end, and whether that became built or unbuilt
+
+    def ended(self, run):
+        """For one that succeeded."""
+        spec, status = run["spec"], run["status"]
+        (start, end), log = window_of(run), self._log[status["job"]]
+        if status.get("params"):
+            return
+        if status.get("mode") == "Full" and spec.get("action", "Run") == "Run":
+            log.append((end, datetime.max.replace(tzinfo=UTC), False))
+        log.append((start, end, spec.get("action") != "Invalidate"))
+
+    def is_built(self, job, instant):
+        return next((built for start, end, built in reversed(self._log[job]) if start <= instant < end), False)
+
+    def _edges(self, job):
+        return {edge for start, end, _ in self._log[job] for edge in (start, end)}
+
+    def _is_original(self, job):
+        """Whether it has had its name from the start. One that is applied again has forgotten what it built."""
+        name, uid = job["metadata"]["name"], job["metadata"]["uid"]
+        bodies = self._simulation.audit.last.items()
+        return all(each == uid for each, body in bodies if body["metadata"]["name"] == name and body["kind"] == "Job")
+
+    def admitted(self, run):
+        audit, server = self._simulation.audit, self._simulation.server
+        if owner_of(run).get("kind") != "Job" or run["spec"]["triggeredBy"] != "scheduler":
+            return
+        for dependency in audit.specs["Job", run["status"]["job"]][0].get("dependsOn", ()):
+            name = dependency.get("job")
+            upstream = server.objects.get(("Job", name))
+            if (
+                not upstream
+                or "waitFor" in dependency
+                or not (audit.ticks.steady(upstream) and self._is_original(upstream))
+            ):
+                continue
+            (start, end), ticks = span(run["status"]["window"]), due(upstream)
+            start, end = (max(start, ticks[0] - period(upstream["spec"])), min(end, ticks[-1])) if ticks else (end, end)
+            for instant in (each for each in sorted({start, *self._edges(name)}) if start <= each < end):
+                if not any(built and low <= instant < high for low, high, built in self._log[name]):
+                    self._simulation.fail("data is waited for", f"{run['metadata']['name']} reads {name} at {instant}")
+
+    def conclude(self):
+        for job in self._simulation.server.all("Job"):
+            name, claimed = job["metadata"]["name"], [span(each) for each in job["status"].get("coverage", ())]
+            for instant in sorted(self._edges(name).union(*claimed)):
+                said, built = any(start <= instant < end for start, end in claimed), self.is_built(name, instant)
+                if said != built and (said or self._is_original(job)):
+                    self._simulation.fail("coverage is true", f"{name} at {instant}: status {said}, in truth {built}")

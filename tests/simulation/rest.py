@@ -1,0 +1,62 @@
+"""What must hold once the operator has nothing left to do."""
+
+import asyncio
+
+from headrace.api.meta import Key
+from headrace.api.phase import SLOT_WAITS
+from headrace.api.run import Execution
+from headrace.reconcile import dispatch, history
+from headrace.reconcile.outcome import Wake
+from headrace.state.indexes import history_group
+from headrace.state.store import Store
+from headrace.state.world import World
+from tests.simulation.process import watched
+from tests.simulation.server import NAMESPACE
+
+
+def check_wake_ups(simulation):
+    """Decides everything again from what the operator has heard, with no memo. Any change is one that it slept on."""
+    known, store = simulation.process.engine.store, Store()
+    store.channels = known.channels
+    for obj in known.objects.values():
+        store.put(obj)
+    groups = {history_group(obj) for obj in known.objects.values() if isinstance(obj, Execution) and obj.finished}
+    keys = [key for key in known.objects if key.kind in dispatch.RECONCILERS]
+    for key in (*keys, *(Key(history.KIND, NAMESPACE, group) for group in sorted(groups - {None}))):
+        obj = store.objects.get(key)
+        outcome = dispatch.reconcile(key, obj, World(store, NAMESPACE, simulation.loop.now()))
+        missed = [action for action in outcome.actions if not isinstance(action, Wake)]
+        if outcome.status and outcome.status != obj.status and not _both_queue(obj.status, outcome.status):
+            missed += [
+                (name, getattr(obj.status, name), new)
+                for name, new in outcome.status
+                if getattr(obj.status, name) != new
+            ]
+        if missed:
+            simulation.fail("no missed wake-up", f"{key.kind} {key.name}: {str(missed)[:900]}")
+
+
+def _both_queue(*statuses):
+    """A queued run is woken when it may start, and not whenever another thing comes to stand in its way."""
+    return all(getattr(status, "grant", None) and status.reason in SLOT_WAITS for status in statuses)
+
+
+async def check(simulation):
+    """For when every run has ended, and every schedule."""
+    await asyncio.sleep(3600)
+    await simulation.check_wake_ups()
+    writes = simulation.writes
+    await asyncio.sleep(3600)
+    if simulation.writes != writes:
+        simulation.fail("at rest", f"{simulation.writes - writes} writes in an hour with nothing to do")
+    stored = {}
+    for (kind, name), body in simulation.server.objects.items():
+        if body["metadata"].get("finalizers"):
+            simulation.fail("at rest", f"{kind} {name} keeps its finalizer")
+        if watched(kind, body):
+            stored[kind, name] = body["metadata"]["resourceVersion"]
+    cache = simulation.process.engine.store.objects
+    cached = {(key.kind, key.name): obj.metadata.resource_version for key, obj in cache.items()}
+    if cached != stored:
+        simulation.fail("at rest", f"the cache and the server differ in {sorted(cached.items() ^ stored.items())}")
+    await asyncio.sleep(0)

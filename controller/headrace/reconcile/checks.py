@@ -36,7 +36,8 @@ def analyse(world: World, job: Job) -> Analysis | None:
     try:
         return _try_templates(world, job, catalog.resolved(world, job.name))
     except Invalid as problem:
-        names_project = problem.reason == "InvalidTemplate" and _PROJECT_VALUE.search(problem.message)
+        fault = problem.message.partition("; templates see ")[0]  # what follows lists every name that there is
+        names_project = problem.reason == "InvalidTemplate" and _PROJECT_VALUE.search(fault)
         if names_project and world.outline(ProjectConfig, PROJECT_NAME) is None:
             message = f"{problem.message.rstrip('.')}. The namespace has no ProjectConfig named default yet."
             raise Absent("MissingProjectConfig", message) from None

@@ -50,6 +50,10 @@ metrics:
     enabled: false
     interval: 30s
     labels: {}
+  rules:
+    # files/alert-rules.yaml as a PrometheusRule. It needs those CRDs too.
+    enabled: false
+    labels: {}
 
 log:
   format: json

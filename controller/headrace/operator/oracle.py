@@ -28,8 +28,8 @@ class Oracle:
                 return await self._log_tail(namespace, pod)
             case WasKilled(namespace, pod_uid):
                 return await self._was_killed(namespace, pod_uid)
-            case Deliver(channel=channel, alert=alert):
-                return await self._channels.send(channel, alert)
+            case Deliver():
+                return await self._channels.send(question)
         raise TypeError(f"Nothing answers {question!r}")
 
     async def _log_tail(self, namespace: str, pod: str) -> str:

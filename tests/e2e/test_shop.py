@@ -113,10 +113,9 @@ def test_the_shop_computes_the_right_tables_at_once_and_day_by_day(project, imag
 
     # The same tables again from nothing, a day at a time. The clocks change on one of these days.
     full = {table: rows(table) for table in DAILY.values()}
-    for job, table in DAILY.items():
+    for job in DAILY:
         run(project, "JobRun", f"drop-{job}", job=job, action="Drop")
-        with pytest.raises(duckdb.CatalogException):
-            rows(table)
+    assert not {".".join(row) for row in rows("duckdb_tables()", "schema_name, table_name")} & set(full)
     daily = {"select": list(DAILY), "schedule": {"cron": "30 3 * * *"}, "window": {"size": "1d"}}
     project.apply({"kind": "Dag", "metadata": {"name": "daily"}, "spec": daily})
     run(project, "Backfill", "days", dag="daily", parallelism=3, **{"from": str(DAYS[0]), "to": str(DAYS[-1])})

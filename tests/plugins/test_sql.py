@@ -77,6 +77,7 @@ def test_a_date_belongs_to_the_local_day_also_when_the_clocks_change(pod):
         ("select *, 1 as extra from events", MERGE, "they add extra. Run the Job once with mode Full"),
         ("select id, ts, amount + 0.5 as amount from events", MERGE, "cannot hold the new"),
         ("select * from nowhere", {}, "nowhere"),
+        ("select * from statement", {}, "does not exist"),
         ("select 'open", {}, "never closed"),
         ("-- nothing\n;", {}, "no statement"),
         ("select 1", {"LOAD_METHOD": "upsert"}, "one of: replace, append, merge"),

@@ -39,6 +39,7 @@ class DuckDB(Warehouse):
         self._connection = _open_in_turn(path, settings, read_only=read_only)
         self._connection.execute("SET TimeZone = $1", [zone.key])
         self._connection.execute("SET enable_progress_bar = false")
+        self._connection.execute("SET python_enable_replacements = false")  # Else a variable here passes for a table.
 
     def execute(self, statement: str, values: Sequence[Any] = ()) -> None:
         self._connection.execute(number_parameters(statement, "$"), values or None)

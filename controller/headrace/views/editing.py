@@ -59,7 +59,7 @@ async def apply(client: Client, namespace: str, change: Change) -> None:
         await client.delete(kind, namespace, change.name, change.uid)
     else:
         # Not resourceVersion, which moves with every status that the operator writes.
-        patch = [
+        patch: list[Json] = [
             {"op": "test", "path": "/metadata/uid", "value": change.uid},
             {"op": "test", "path": "/metadata/generation", "value": change.generation},
             *({"op": "add", "path": f"/spec/{key}", "value": value} for key, value in manifest.get("spec", {}).items()),

@@ -53,8 +53,9 @@ async def definition(call: Call) -> Any:
 
 @route("GET", "/incidents")
 async def incidents(call: Call) -> Any:
-    found = Causes(call.snapshot).incidents()
-    return {"incidents": found[:_INCIDENTS], "total": len(found), "forbidden": sorted(call.snapshot.forbidden)}
+    found = Causes(call.snapshot).incidents(_INCIDENTS + 1)
+    forbidden = sorted(call.snapshot.forbidden)
+    return {"incidents": found[:_INCIDENTS], "more": len(found) > _INCIDENTS, "forbidden": forbidden}
 
 
 class _Around(Model):

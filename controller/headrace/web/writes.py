@@ -7,8 +7,9 @@ from headrace.api.dag import Dag
 from headrace.api.dagrun import DagRun, DagRunSpec
 from headrace.api.job import Job
 from headrace.api.jobrun import JobRun, JobRunSpec
-from headrace.api.run import Run
-from headrace.views import editing, runs
+from headrace.api.run import Execution, Run
+from headrace.views import editing
+from headrace.views.runs import RunRow, row
 from headrace.web.context import Call, Routes
 from headrace.web.reads import RUNS
 
@@ -21,24 +22,30 @@ class _Switch(Model):
     on: bool
 
 
+def _shown(call: Call, run: Execution) -> RunRow:
+    """The page opens it next, which may be before the watch has told of it."""
+    call.snapshot.put(run)
+    return row(run)
+
+
 @route("POST", "/runs/JobRun")
 async def run_job(call: Call) -> Any:
-    return runs.row(await call.actions.run_job(await call.body(JobRunSpec)))
+    return _shown(call, await call.actions.run_job(await call.body(JobRunSpec)))
 
 
 @route("POST", "/runs/DagRun")
 async def run_dag(call: Call) -> Any:
-    return runs.row(await call.actions.run_dag(await call.body(DagRunSpec)))
+    return _shown(call, await call.actions.run_dag(await call.body(DagRunSpec)))
 
 
 @route("POST", "/runs/{kind}/{name}/cancel")
 async def cancel(call: Call) -> Any:
-    return runs.row(await call.actions.cancel(call.subject(RUNS)))
+    return _shown(call, await call.actions.cancel(call.subject(RUNS)))
 
 
 @route("POST", "/runs/{kind}/{name}/retry")
 async def retry(call: Call) -> Any:
-    return runs.row(await call.actions.retry(call.subject(_RETRIABLE)))
+    return _shown(call, await call.actions.retry(call.subject(_RETRIABLE)))
 
 
 @route("POST", "/definitions/{kind}/{name}/suspend")

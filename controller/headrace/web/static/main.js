@@ -1,4 +1,4 @@
-import { address, locked, open, token } from "./lib/api.js";
+import { get, locked, token } from "./lib/api.js";
 import { html, render, useEffect, useState } from "./lib/html.js";
 import { connection, useConnection } from "./lib/live.js";
 import { adjust, route } from "./lib/route.js";
@@ -36,9 +36,7 @@ function App() {
   const refused = locked.use();
   const [{ session, error }, setResult] = useState({});
   useEffect(() => {
-    open(address("/session"))
-      .then(async (response) => setResult({ session: await response.json() }))
-      .catch((error) => setResult({ error: error.message }));
+    get("/session").then((session) => setResult({ session }), ({ message }) => setResult({ error: message }));
   }, [key]);
   useEffect(() => {
     if (session && !namespace) adjust({ namespace: session.namespace });

@@ -7,16 +7,20 @@ const TOKEN = "headrace.token";
 export const token = signal(localStorage.getItem(TOKEN));
 export const locked = signal(false);
 
-function takeTokenFromAddress() {
+const signed = (key) => ({ Authorization: `Bearer ${encodeURIComponent(key)}`, "Content-Type": "application/json" });
+
+/** It is tried first, or an old link from the browser's history would replace a token that works. */
+async function takeTokenFromAddress() {
   const given = route.get().token;
   if (!given) return;
-  localStorage.setItem(TOKEN, given);
   adjust({ token: null });
+  if (!(await fetch("api/session", { headers: signed(given) })).ok) return;
+  localStorage.setItem(TOKEN, given);
   token.set(given);
 }
 
 token.subscribe(() => locked.set(false));
-takeTokenFromAddress();
+await takeTokenFromAddress();
 route.subscribe(takeTokenFromAddress);
 addEventListener("storage", () => token.set(localStorage.getItem(TOKEN)));
 
@@ -29,13 +33,14 @@ export function address(path, query = {}) {
 
 /** The response, or an Error whose message can be shown. */
 export async function open(url, { body, ...options } = {}) {
-  const headers = { Authorization: `Bearer ${encodeURIComponent(token.get())}`, "Content-Type": "application/json" };
-  const response = await fetch(url, { ...options, headers, body: body && JSON.stringify(body) }).catch(() => {
+  const key = token.get();
+  const response = await fetch(url, { ...options, headers: signed(key), body: body && JSON.stringify(body) }).catch(() => {
     throw new Error("headrace ui does not answer. Is it still running?");
   });
-  if (response.status === 401) locked.set(true);
+  if (response.status === 401 && key === token.get()) locked.set(true);
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
+export const get = async (path, options) => (await open(address(path), options)).json();
 export const post = async (path, body = {}) => (await open(address(path), { method: "POST", body })).json();

@@ -46,5 +46,9 @@ export function dateRange(from, to) {
 }
 
 export function cronInWords(cron) {
-  return cronstrue.toString(cron, { use24HourTimeFormat: true, throwExceptionOnParseError: false }).replace(/^An error.*/s, "");
+  try {
+    return cronstrue.toString(cron, { use24HourTimeFormat: true });
+  } catch {
+    return cron; // the definition's own status says what is wrong with it
+  }
 }

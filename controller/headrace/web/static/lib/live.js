@@ -1,5 +1,5 @@
 // Live data. The server only says that something changed; each view on screen then asks for what it shows.
-import { address, locked, open, token } from "./api.js";
+import { address, get, locked, open, token } from "./api.js";
 import { useEffect, useState } from "./html.js";
 import { route } from "./route.js";
 import { signal } from "./signal.js";
@@ -26,7 +26,7 @@ export function useConnection() {
       };
       socket.onclose = () => {
         connection.set({ live: false, problem: "headrace ui does not answer. Is it still running?" });
-        open(address("/session")).catch(() => {}); // a socket cannot tell that its token was refused
+        get("/session").catch(() => {}); // a socket cannot tell that its token was refused
         if (!locked.get()) timer = setTimeout(connect, RECONNECT_MS);
       };
     };
@@ -74,4 +74,15 @@ export function useLive(path, query, body) {
     };
   }, [key]);
   return url ? { ...result, stale: result.key !== key } : {};
+}
+
+/** A function that calls `act` once the data is not `stale`, so that Enter right after typing acts on what was typed. */
+export function useWhenFresh(stale, act) {
+  const [wanted, setWanted] = useState(false);
+  useEffect(() => {
+    if (!wanted || stale) return;
+    setWanted(false);
+    act();
+  }, [wanted, stale]);
+  return () => setWanted(true);
 }

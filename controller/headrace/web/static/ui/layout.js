@@ -1,7 +1,7 @@
 // Places a graph's nodes from left to right, with dagre.
 import { Graph, layout } from "../vendor/dagre.js";
 
-export const NODE = { width: 188, height: 50 };
+export const NODE = { width: 196, height: 50 };
 
 function curve(points) {
   const bend = (from, to) => `C${(from.x + to.x) / 2},${from.y} ${(from.x + to.x) / 2},${to.y} ${to.x},${to.y}`;
@@ -10,7 +10,7 @@ function curve(points) {
 
 /** `{width, height, places, paths}`: each node's centre by its ID, and an SVG path for each edge. */
 export function arrange(ids, edges) {
-  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 14, edgesep: 10, ranksep: 46, marginx: 20, marginy: 20 });
+  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 14, edgesep: 10, ranksep: 40, marginx: 20, marginy: 20 });
   for (const id of ids) graph.setNode(id, { ...NODE });
   for (const [from, to] of edges) graph.setEdge(from, to, {});
   layout(graph);

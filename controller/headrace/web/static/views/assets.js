@@ -1,7 +1,7 @@
 // The list of Jobs and products.
 import { count, NONE } from "../lib/format.js";
-import { html, useState } from "../lib/html.js";
-import { useLive } from "../lib/live.js";
+import { html, useEffect, useState } from "../lib/html.js";
+import { useLive, useWhenFresh } from "../lib/live.js";
 import { adjust, route } from "../lib/route.js";
 import { Choice, Pager, Search } from "../ui/fields.js";
 import { TypeIcon } from "../ui/icon.js";
@@ -31,13 +31,16 @@ export function Assets() {
     setOffset(0);
     adjust(changes);
   }
-  function enterList(event) {
-    if (event.key !== "ArrowDown" && (event.key !== "Enter" || stale)) return;
-    event.preventDefault();
-    const first = document.querySelector(".assets a.main");
-    first?.focus();
-    if (event.key === "Enter") first?.click();
+  const first = () => document.querySelector(".assets a.main");
+  const focusFirst = useWhenFresh(stale, () => first()?.focus());
+  const openFirst = useWhenFresh(stale, () => first()?.click());
+  function enterList({ key }) {
+    if (key === "ArrowDown" || key === "Enter") focusFirst();
+    if (key === "Enter") openFirst();
   }
+  useEffect(() => {
+    document.querySelector(".assets .current a.main")?.scrollIntoView({ block: "nearest" });
+  }, [asset?.name, Boolean(data)]);
   const caption = (text, group) => html`${text} <small>${count(data?.counts[group] ?? 0)}</small>`;
   const groups = { "": caption("All", "all"), failing: caption("Failing", "failing"), active: caption("In progress", "active") };
   return html`

@@ -1,5 +1,5 @@
 // The Dags, with their schedules and switches.
-import { address, open, post } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { count, cronInWords, NONE } from "../lib/format.js";
 import { classes, html, useState } from "../lib/html.js";
 import { useLive } from "../lib/live.js";
@@ -17,7 +17,7 @@ import { propose, versionOf } from "./edit.js";
 import { toRuns } from "./links.js";
 import { DagDialog } from "./schedule.js";
 
-const read = async ({ kind, name }) => (await open(address(`definitions/${kind}/${name}`))).json();
+const read = ({ kind, name }) => get(`definitions/${kind}/${name}`);
 const edit = async (dag) => show(html`<${DagDialog} dag=${await read(dag)} />`);
 const remove = async (dag) => propose(`Delete ${dag.name}?`, { operation: "Delete", ...versionOf(await read(dag)) });
 
@@ -43,7 +43,7 @@ const COLUMNS = {
   State: (dag) => html`<span title=${dag.message}><${Badge} state=${dag.state} /></span>`,
   Description: ["fill", ({ message, description }) => html`<span title=${message ?? description}>${message ?? description}</span>`],
   Tags: ["short", (dag) => html`<${Tags} tags=${dag.tags} />`],
-  Schedule: ["short", ({ cron, timeZone }) => (cron ? html`<span title="${cron} (${timeZone})">${cronInWords(cron) || cron}</span>` : NONE)],
+  Schedule: ["short", ({ cron, timeZone }) => (cron ? html`<span title="${cron} (${timeZone})">${cronInWords(cron)}</span>` : NONE)],
   Next: (dag) => html`<${Ago} time=${!dag.suspendedBy.length && dag.nextScheduledTime} />`,
   "Last runs": (dag) => html`<${Streak} kind="DagRun" runs=${dag.recentRuns} />`,
   Assets: ["number", (dag) => count(dag.assets)],

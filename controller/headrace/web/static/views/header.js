@@ -1,4 +1,4 @@
-import { address, open } from "../lib/api.js";
+import { get } from "../lib/api.js";
 import { html, useEffect, useState } from "../lib/html.js";
 import { connection } from "../lib/live.js";
 import { route } from "../lib/route.js";
@@ -14,7 +14,7 @@ function Namespace() {
   const [known, setKnown] = useState([]);
   const [typed, setTyped] = useState(namespace);
   useEffect(() => {
-    open(address("/namespaces")).then(async (response) => setKnown(await response.json()), () => setKnown(null));
+    get("/namespaces").then(setKnown, () => setKnown(null));
   }, []);
   function submit(event) {
     event.preventDefault();

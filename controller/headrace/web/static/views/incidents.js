@@ -1,5 +1,5 @@
 // What needs a person: each root cause, what it blocks, and the button that fixes it.
-import { count, plural } from "../lib/format.js";
+import { plural } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useLive } from "../lib/live.js";
 import { Button } from "../ui/button.js";
@@ -19,6 +19,7 @@ export const Blocks = ({ blocks: { runs, downstream } }) => html`
 
 function Incident({ cause, blocks }) {
   const self = `${cause.kind}/${cause.name}`;
+  const tail = cause.logTail?.trim().split("\n").slice(-TAIL_LINES).join("\n");
   return html`
     <li class="incident">
       <div class="inline">
@@ -28,7 +29,7 @@ function Incident({ cause, blocks }) {
         <small><${Ago} time=${cause.since} otherwise="" /></small>
       </div>
       <p class="message" title=${cause.message}>${cause.message}</p>
-      ${cause.logTail && html`<pre>${cause.logTail.trimEnd().split("\n").slice(-TAIL_LINES).join("\n")}</pre>`}
+      ${tail && !cause.message?.includes(tail) && html`<pre>${tail}</pre>`}
       <${Blocks} blocks=${blocks} />
       <div class="row">
         ${cause.retry && html`<${Button} icon="rotate-ccw" look="primary" onClick=${() => retry(cause.retry)}>Retry<//>`}
@@ -40,17 +41,16 @@ function Incident({ cause, blocks }) {
 
 export function Incidents() {
   const { data } = useLive("incidents");
-  if (!data?.total && !data?.forbidden.length) return null;
-  const { incidents, total, forbidden } = data;
+  if (!data?.incidents.length && !data?.forbidden.length) return null;
+  const { incidents, more, forbidden } = data;
   return html`
     <section class="card incidents" aria-label="Needs attention">
-      <h2 class="toolbar">Needs attention ${total > 0 && html`<span class="badge bad">${count(total)}</span>`}</h2>
+      <h2 class="toolbar">Needs attention ${incidents.length > 0 && html`<span class="badge bad">${incidents.length}${more && "+"}</span>`}</h2>
       <ul class="scroller">
         ${forbidden.length > 0 &&
         html`<li class="incident"><${Problem} text="You may not list ${forbidden.join(", ")} here, so the page leaves them out." /></li>`}
         ${incidents.map((each) => html`<${Incident} key="${each.cause.kind}/${each.cause.name}" ...${each} />`)}
-        ${total > incidents.length &&
-        html`<li class="incident"><p>And ${count(total - incidents.length)} more: <code>headrace status</code></p></li>`}
+        ${more && html`<li class="incident"><p>For the rest: <code>headrace status</code></p></li>`}
       </ul>
     </section>
   `;

@@ -18,7 +18,7 @@ function Ticks({ schedule }) {
   if (error) return html`<${Problem} text=${error} />`;
   return html`
     <p class="notice idle"><${Icon} name="calendar-clock" /><span>
-      <strong>${cronInWords(schedule.cron)}</strong> <code>${schedule.cron}</code><br />
+      <strong>${cronInWords(schedule.cron)}</strong> <code class="tag">${schedule.cron}</code><br />
       ${data && `Next: ${data.ticks.map((tick) => minute(tick, data.timeZone)).join(", ")} (${data.timeZone})`}
     </span></p>
   `;

@@ -1,6 +1,6 @@
 // A field that suggests assets as their name is typed.
 import { html, useId, useState } from "../../lib/html.js";
-import { useLive } from "../../lib/live.js";
+import { useLive, useWhenFresh } from "../../lib/live.js";
 import { Search } from "../../ui/fields.js";
 import { TypeIcon } from "../../ui/icon.js";
 import { flatten } from "../assets.js";
@@ -25,12 +25,13 @@ export function Picker({ label, selectors, onPick }) {
     type("");
     onPick(option);
   }
+  const pickCurrent = useWhenFresh(stale, () => options[index] && pick(options[index]));
   function key(event) {
-    const step = { ArrowDown: 1, ArrowUp: options.length - 1 }[event.key];
-    if (!options.length || (!step && event.key !== "Enter")) return;
+    if (event.key === "Enter") pickCurrent();
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step || !options.length) return;
     event.preventDefault();
-    if (step) setIndex((index + step) % options.length);
-    else if (!stale) pick(options[index] ?? options[0]);
+    setIndex((index + step + options.length) % options.length);
   }
   return html`
     <div class="picker">

@@ -14,7 +14,7 @@ import { drawn, idOf } from "../lineage.js";
 import { Frame, MODES } from "./frame.js";
 import { Picker } from "./picker.js";
 
-// The nodes of each namespace's canvas, `{id, after, mode, goOn}`, which outlive the tab.
+// The nodes of the canvas that began with each asset, `{id, after, mode, goOn}`. They outlive the tab.
 const canvases = signal({});
 const nameOf = (id) => id.split("/")[1];
 const union = (a, b) => [...new Set([...a, ...b])];
@@ -65,9 +65,9 @@ function Inspector({ node, others, onChange, onRemove }) {
 }
 
 export function Static({ asset, chooser }) {
-  const { namespace } = route.use();
+  const key = `${route.use().namespace} ${asset && idOf(asset)}`;
   const preselected = asset ? [{ id: idOf(asset), after: [] }] : [];
-  const nodes = canvases.use()[namespace] ?? preselected;
+  const nodes = canvases.use()[key] ?? preselected;
   const [around, setAround] = useState({});
   const [pickedId, setPicked] = useState();
   const [known, setKnown] = useState({});
@@ -77,13 +77,13 @@ export function Static({ asset, chooser }) {
     if (plan.data) setKnown(Object.fromEntries(drawn(plan.data).nodes.map((node) => [node.id, node]))); // kept while it has a cycle
   }, [plan.data]);
 
-  const save = (next) => canvases.set({ ...canvases.get(), [namespace]: next });
+  const save = (next) => canvases.set({ ...canvases.get(), [key]: next });
   const update = (id, change) => save(nodes.map((node) => (node.id === id ? { ...node, ...change(node) } : node)));
   const without = (id) => (node) => ({ ...node, after: node.after.filter((other) => other !== id) });
   async function add(option) {
     const alone = option.kind !== "Job" || !(around.up || around.down);
     const added = alone ? [{ id: idOf(option), after: [] }] : await withDependencies(option.name, around.up, around.down);
-    save(merged(canvases.get()[namespace] ?? preselected, added));
+    save(merged(canvases.get()[key] ?? preselected, added));
     setPicked(idOf(option));
   }
 

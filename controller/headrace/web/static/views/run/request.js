@@ -1,5 +1,5 @@
 // What a run was asked to do and, while its pod is kept, the container and the rendered assets that it ran.
-import { address, open } from "../../lib/api.js";
+import { get } from "../../lib/api.js";
 import { html, useEffect, useState } from "../../lib/html.js";
 import { Choice } from "../../ui/fields.js";
 import { Problem } from "../../ui/notice.js";
@@ -10,8 +10,8 @@ export function Request({ path, version }) {
   const [chosen, setChosen] = useState("0");
   useEffect(() => {
     const abort = new AbortController();
-    open(address(`${path}/request`), { signal: abort.signal })
-      .then(async (response) => setState({ documents: await response.json() }))
+    get(`${path}/request`, { signal: abort.signal })
+      .then((documents) => setState({ documents }))
       .catch(({ message }) => abort.signal.aborted || setState({ error: message }));
     return () => abort.abort();
   }, [path, version]);

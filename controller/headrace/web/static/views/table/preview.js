@@ -1,4 +1,4 @@
-// A table's first rows. They take a pod to fetch, so they are fetched only when asked for.
+// A Job's first rows. They take a pod to fetch, so they are fetched only when asked for.
 import { post } from "../../lib/api.js";
 import { plural } from "../../lib/format.js";
 import { html, useState } from "../../lib/html.js";
@@ -31,9 +31,10 @@ export function Preview({ job, chooser }) {
             <thead><tr>${table.columns.map((name, index) => html`<th scope="col" class=${numeric(index) ? "number" : null}>${name}</th>`)}</tr></thead>
             <tbody>${table.rows.map((row) => html`<tr>${row.map(cell)}</tr>`)}</tbody>
           </table>
+          ${!table.rows.length && html`<${Empty} icon="table-2">There are no rows.<//>`}
         </div>`
       : busy || error
         ? html`<${Pending} error=${error} />`
-        : html`<${Empty} icon="table-2">A preview reads the table's first rows in a pod, which takes a few seconds.<//>`}
+        : html`<${Empty} icon="table-2">A preview reads the first rows in a pod, which takes a few seconds.<//>`}
   `;
 }

@@ -47,7 +47,7 @@ function Timeline({ job, from, to, onChange }) {
       <button title=${caption} aria-label=${caption} aria-pressed=${chosen} tabindex=${phases.length ? 0 : -1}
         onClick=${() => onChange(from === date && to === date ? { from: null, to: null } : { from: date, to: date })}>
         <span class="bar">${phases.map(([phase, runs]) => html`<span class=${tone(phase)} style=${{ height: `${(100 * runs) / most}%` }} />`)}</span>
-        ${time.toLocaleDateString("en", { day: "numeric", month: !index || time.getDate() === 1 ? "short" : undefined })}
+        ${!index || time.getDate() === 1 ? html`<strong>${time.toLocaleDateString("en", { month: "short" })}</strong>` : time.getDate()}
       </button>
     `;
   };

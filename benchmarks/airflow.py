@@ -62,7 +62,7 @@ async def _postgres(rig: Rig, stack: ExitStack, home: Path) -> tuple[str, Proces
     data, port, user = (
         home / "postgres",
         _free_port(),
-        ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"),
+        ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "--pdeathsig=KILL"),
     )
     data.mkdir()
     shutil.chown(data, "nobody")

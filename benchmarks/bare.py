@@ -5,14 +5,14 @@ import asyncio
 import json
 import sys
 import time
-from contextlib import suppress
+from collections.abc import AsyncGenerator
 from datetime import UTC, datetime
 
 from headrace.api.base import Json
 from headrace.api.builtin import Pod
+from headrace.api.meta import Object
 from headrace.api.time import format_time
-from headrace.kube.client import Client, path
-from headrace.kube.errors import ApiError
+from headrace.kube.client import Client
 
 TASK = {"image": "busybox:1.36", "command": ["true"]}
 
@@ -21,8 +21,17 @@ def has_ended(pod: Json) -> bool:
     return any("terminated" in each["state"] for each in pod["status"].get("containerStatuses", ()))
 
 
-async def _version(client: Client, namespace: str | None) -> str:
-    return str((await client.request("GET", path(Pod, namespace), query={"limit": "1"}))["metadata"]["resourceVersion"])
+async def events(
+    client: Client, kind: type[Object], namespace: str | None, query: Json
+) -> AsyncGenerator[tuple[str, Json], None]:
+    """What is there, as ADDED, and then every change."""
+    while True:
+        async for page, version in client.pages(kind, namespace, query):  # noqa: B007
+            for item in page:
+                yield "ADDED", item
+        async for event in client.watch(kind, namespace, version, query):
+            if event[0] != "BOOKMARK":
+                yield event
 
 
 async def floor(client: Client, namespace: str, total: int, width: int) -> None:
@@ -35,13 +44,13 @@ async def floor(client: Client, namespace: str, total: int, width: int) -> None:
         }
         for number in range(total)
     )
-    version, ended = await _version(client, namespace), set()
+    ended = set()
     began, cpu = time.monotonic(), time.process_time()
     async with asyncio.TaskGroup() as group:
         for _ in range(width):
             group.create_task(client.create(Pod, next(pods)))
-        async for type, pod in client.watch(Pod, namespace, version, {}):
-            if type == "MODIFIED" and has_ended(pod) and pod["metadata"]["name"] not in ended:
+        async for _, pod in events(client, Pod, namespace, {}):
+            if has_ended(pod) and pod["metadata"]["name"] not in ended:
                 ended.add(pod["metadata"]["name"])
                 if following := next(pods, None):
                     group.create_task(client.create(Pod, following))
@@ -62,17 +71,14 @@ async def node(client: Client) -> None:
             "image": TASK["image"],
             "imageID": "",
         }
-        with suppress(ApiError):  # it was deleted
-            status = {"phase": "Succeeded", "startTime": now, "containerStatuses": [main]}
-            await client.patch(Pod, meta["namespace"], meta["name"], {"status": status}, "status")
+        status = {"phase": "Succeeded", "startTime": now, "containerStatuses": [main]}
+        await client.patch(Pod, meta["namespace"], meta["name"], {"status": status}, "status")
 
     print("ready", flush=True)
     async with asyncio.TaskGroup() as group:
-        while True:
-            with suppress(ApiError):
-                async for type, pod in client.watch(Pod, None, "0", {"fieldSelector": "status.phase=Pending"}):
-                    if type == "ADDED":
-                        group.create_task(complete(pod["metadata"]))
+        async for type, pod in events(client, Pod, None, {"fieldSelector": "status.phase=Pending"}):
+            if type == "ADDED":
+                group.create_task(complete(pod["metadata"]))
 
 
 async def main(role: str, *arguments: str) -> None:

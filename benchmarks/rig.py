@@ -14,11 +14,11 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from benchmarks.bare import events
 from headrace.api import labels
 from headrace.api.base import Json
 from headrace.api.meta import Object
 from headrace.kube.client import Client, path
-from headrace.kube.errors import ApiError
 from headrace.sandbox.cluster import Sandbox
 
 ROOT = Path(__file__).parent.parent
@@ -109,7 +109,14 @@ class Rig:
         log = self.sandbox.folder / f"log/bench-{next(_numbers)}"
         with log.open("wb") as output:
             full = {**os.environ, **self.sandbox.env, **(env or {})}
-            popen = subprocess.Popen(command, env=full, cwd=ROOT, stdout=output, stderr=output, start_new_session=True)
+            popen = subprocess.Popen(
+                ("setpriv", "--pdeathsig=KILL", *command),
+                env=full,
+                cwd=ROOT,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
         try:
             yield Process(popen, log)
         finally:
@@ -145,20 +152,11 @@ class Rig:
         page = await self.client.request("GET", path(kind, namespace), query={"limit": "1"})
         return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
 
-    async def events(self, kind: type[Object], namespace: str, query: Json) -> AsyncIterator[tuple[str, Json]]:
-        """What is there, and then every change."""
-        while True:
-            try:
-                async for event in self.client.watch(kind, namespace, "0", query):
-                    if event[0] != "BOOKMARK":
-                        yield event
-            except ApiError as error:
-                if error.code != 410:
-                    raise
-
     async def succeeds(self, kind: type[Object], namespace: str, name: str) -> Json:
-        async with aclosing(self.events(kind, namespace, {"fieldSelector": f"metadata.name={name}"})) as events:
-            async for _, run in events:
+        async with aclosing(
+            events(self.client, kind, namespace, {"fieldSelector": f"metadata.name={name}"})
+        ) as changes:
+            async for _, run in changes:
                 if "finishTime" in run["status"]:
                     break
         if run["status"]["phase"] != "Succeeded":

@@ -154,8 +154,8 @@ async def long_life(scale: float) -> list[Row]:
         for part in (samples[tenth : 2 * tenth], samples[-tenth:])
     )
     figure = (
-        f"{early[0]:.0f} MB and {early[1]:.0f} objects in the second tenth, {late[0]:.0f} MB and {late[1]:.0f} in the last "
-        f"({ran / (time.monotonic() - began):.0f} runs a second)"
+        f"{early[0]:.0f} MB and {early[1]:.0f} objects in the second tenth, "
+        f"{late[0]:.0f} MB and {late[1]:.0f} in the last ({ran / (time.monotonic() - began):.0f} runs a second)"
     )
     flat = ran == total and late[0] <= 1.1 * early[0] and late[1] <= 1.2 * early[1]
     return [Row(f"{total:,} runs, one after another", figure, "flat", flat)]

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import count, pairwise
 
-from benchmarks.bare import TASK, has_ended
+from benchmarks.bare import TASK, events, has_ended
 from benchmarks.rig import Process, Rig, each
 from headrace.api import labels
 from headrace.api.base import Json
@@ -88,7 +88,7 @@ async def hand_offs(rig: Rig, namespace: str, dag: str) -> AsyncIterator[list[fl
     earlier = {pod["metadata"]["name"] for pod in await rig.items(Pod, namespace)}
 
     async def observe() -> None:
-        async for _, pod in rig.events(Pod, namespace, {"labelSelector": f"{labels.DAG}={dag}"}):
+        async for _, pod in events(rig.client, Pod, namespace, {"labelSelector": f"{labels.DAG}={dag}"}):
             if (meta := pod["metadata"])["name"] not in earlier:
                 key = meta["labels"][labels.DAG_RUN], meta["name"]
                 born.setdefault(key, time.monotonic())

@@ -1,4 +1,4 @@
-"""`headrace demo`, installed from a wheel as a user would have it."""
+"""`headrace demo` and `headrace operator`, installed from a wheel as a user would have them."""
 
 import os
 import re
@@ -16,9 +16,10 @@ from tests.support import ROOT
 IMAGES = ("--image=localhost/operator:1", "--task-image=localhost/task:1")
 
 
-@pytest.fixture
-def installed(tmp_path):
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
     """The command, in an environment of its own. The locked extras let it reuse the image layers of other tests."""
+    tmp_path = tmp_path_factory.mktemp("installed")
 
     def uv(*arguments):
         subprocess.run([sys.executable, "-m", "uv", "--quiet", "--native-tls", *arguments], check=True, cwd=tmp_path)
@@ -37,11 +38,21 @@ def test_the_demo_computes_the_report_and_leaves_nothing(unused, installed, tmp_
     env = {**os.environ, "KUBECONFIG": str(home / "config")}
     done = subprocess.run([installed, "demo", f"--id={unused.id}"], cwd=home, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert str(ROOT) not in done.stdout
+    assert str(ROOT) not in done.stdout and "Warning" not in done.stderr
     assert re.search(r"users-ltv +True +Fresh", done.stdout)
     assert re.search(r"vip\b.*\b4426\b", done.stdout.partition("The result")[2])
     assert leftovers(unused) == []
     assert [path.read_text() for path in home.iterdir()] == ["current-context: production\n"]
+
+
+def test_the_installed_operator_runs_a_job(own_operator, installed):
+    own_operator.operator.command = (installed,)
+    own_operator.operator.start()
+    own_operator.create("""
+    {kind: Job, metadata: {name: hello}, spec: {task: {image: "busybox:1.36", config: {A: "{{ .JOB_NAME }}"}}}}
+    """)
+    own_operator.create("{kind: JobRun, metadata: {name: once}, spec: {job: hello}}")
+    own_operator.wait_phase("JobRun", "once", "Succeeded")
 
 
 def test_ctrl_c_leaves_nothing(unused):

@@ -15,6 +15,7 @@ class Operator:
     def __init__(self, cluster, namespace):
         self.cluster, self.namespace = cluster, namespace
         self.log_path = cluster.scratch / f"operator.{namespace.strip('*')}.{time.monotonic_ns()}.log"
+        self.command = (sys.executable, "-m", "headrace")
         self.process = None
 
     def start(self, *flags, env=None, wait=True):
@@ -22,7 +23,7 @@ class Operator:
         assert not self.running, "the operator is already running"
         seen = self.log().count(READY)
         # setpriv: it must not outlive a test run that is killed.
-        command = ["setpriv", "--pdeathsig=KILL", sys.executable, "-m", "headrace", "operator", "-n", self.namespace]
+        command = ["setpriv", "--pdeathsig=KILL", *self.command, "operator", "-n", self.namespace]
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 [*command, *map(str, flags)],

@@ -155,7 +155,7 @@ class Sandbox:
         path.mkdir()
         path.chmod(0o777)
         shared = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
-        # The size is not enforced. With these values a manifest's usual claim can be applied over this one.
+        # The size is not enforced. With these values and the annotation, a usual claim applies over this one.
         size, reference = {"storage": "1Gi"}, {"namespace": namespace, "name": name}
         documents = [
             {
@@ -165,7 +165,7 @@ class Sandbox:
             },
             {
                 "kind": "PersistentVolumeClaim",
-                "metadata": reference,
+                "metadata": {**reference, "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "{}"}},
                 "spec": {**shared, "resources": {"requests": size}, "volumeName": volume},
             },
         ]

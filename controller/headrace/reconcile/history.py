@@ -22,7 +22,9 @@ _GIT_MARKS = (
 
 
 def reconcile(key: Key, world: World) -> Outcome:
-    runs = [run for run in world.find(Execution, By.HISTORY, key.name) if not (run.deleting or _from_git(run))]
+    # One that is still held is unknown to its definition or product, so it cannot yet take an older one's place.
+    found = world.find(Execution, By.HISTORY, key.name)
+    runs = [run for run in found if not (run.held or run.deleting or _from_git(run))]
     if not runs:
         return Outcome(retired=True)
     runs.sort(key=lambda run: (run.status.finish_time or run.created, run.name), reverse=True)

@@ -18,20 +18,22 @@ from headrace.state.world import World
 def ask(world: World, name: str, settings: ProductSettings, before: Ask | None) -> Ask:
     if before and before.phase.is_final:
         return before
+    found = world.get(GlobalDataProduct, name)  # to follow its status
     try:
-        world.get(GlobalDataProduct, name)  # to follow its status
         product = catalog.existing(world, GlobalDataProduct, name)
         plan = checks.check_product(world, product)
         checks.check_use(world, name, settings)
     except Problem as problem:
         # One that was there when the run asked, and is gone, will not come back by itself.
-        lost = before is not None and before.product_uid is not None and world.get(GlobalDataProduct, name) is None
+        lost = before is not None and before.product_uid is not None and (found is None or found.deleting)
         phase = Phase.FAILED if isinstance(problem, Invalid) or lost else Phase.WAITING
         return Ask(name=name, phase=phase, message=clip(f"Product {name} cannot be refreshed: {problem.message}", 500))
     status = product.status
     after = before.after if before and before.product_uid == product.uid else status.ended
-    asked = Ask(name=name, phase=Phase.WAITING, product_uid=product.uid, after=after)
     refreshed = status.last_refresh is not None and status.last_refresh.number > after
+    if refreshed and not refreshes.last_is_kept(world, product):
+        after, refreshed = status.ended, False
+    asked = Ask(name=name, phase=Phase.WAITING, product_uid=product.uid, after=after)
     if refreshed or not refreshes.judge(world, product, plan, settings).outdated:
         runs = refreshes.partitions(world, product, plan, settings)
         if len(runs) > limits.PARTITIONS:

@@ -46,12 +46,17 @@ def kept(world: World, product: GlobalDataProduct) -> list[Run]:
     return sorted(found, key=runs.refresh_number, reverse=True)[: product.spec.keep_partitions]
 
 
+def last_is_kept(world: World, product: GlobalDataProduct) -> bool:
+    last = product.status.last_refresh
+    return last is not None and any(run.name == last.run for run in kept(world, product)[:1])
+
+
 def judge(world: World, product: GlobalDataProduct, plan: Plan, settings: ProductSettings) -> Freshness:
     """By the product's settings, but for those that `settings` overrides."""
     spec, last = product.spec, product.status.last_refresh
     if last is None:
         return Freshness(True, None, "It has never been built.")
-    if not any(run.name == last.run for run in kept(world, product)[:1]):
+    if not last_is_kept(world, product):
         return Freshness(True, None, f"Its last refresh, {last.run}, was deleted.")
     for job in plan.jobs:
         if (taken_back := record.job_record(world, job).invalidated_at) and taken_back >= last.start_time:

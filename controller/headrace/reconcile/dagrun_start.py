@@ -46,8 +46,12 @@ def _ahead(world: World, run: DagRun) -> DagRun | None:
     def rank(each: DagRun) -> tuple[object, ...]:
         return each.status.start_time is None, each.created, each.name
 
+    def blocks(each: DagRun) -> bool:
+        # One that has not begun can only wait for the Dag, as this one would, and both would then begin at once.
+        return rank(each) < rank(run) and not (each.waits_for_data and each.status.start_time)
+
     others = (each for each in world.find(DagRun, By.OPEN, f"Dag/{dag.name}") if dag.owns(each) and not each.finished)
-    return min((each for each in others if rank(each) < rank(run) and not each.waits_for_data), key=rank, default=None)
+    return min(filter(blocks, others), key=rank, default=None)
 
 
 def planned(world: World, run: DagRun) -> Plan:

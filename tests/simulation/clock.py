@@ -24,7 +24,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
         return self._elapsed
 
     def now(self):
-        return self.start + timedelta(seconds=self._elapsed)
+        return self.start.astimezone(UTC) + timedelta(seconds=self._elapsed)
 
     def select(self, timeout):
         assert timeout is not None, "every task waits, and no timer is set"

@@ -103,8 +103,7 @@ class Process:
         if not self.alive or kind in self._deaf or not watched(kind, body):
             return
         if self._strikes("lost_events"):
-            self._deaf.add(kind)
-            self._tasks.append(self._loop.create_task(self._list(kind, after=self._random.uniform(1, 90))))
+            self.deafen(kind, self._random.uniform(1, 90))
             return
         # As with Kopf, order holds only among the events of one UID.
         uid, event = body["metadata"]["uid"], (KINDS[kind], "MODIFIED" if new else "DELETED", body)
@@ -113,6 +112,10 @@ class Process:
         self._loop.call_at(at, self._hear, *event)
         if self._strikes("repeated_event"):
             self._loop.call_at(at + self._random.uniform(0, 120), self._hear, *event)
+
+    def deafen(self, kind, seconds):
+        self._deaf.add(kind)
+        self._tasks.append(self._loop.create_task(self._list(kind, after=seconds)))
 
     def _hear(self, *event):
         if self.alive:

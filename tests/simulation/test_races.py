@@ -1,0 +1,108 @@
+"""Orders of events that are too rare to leave to the quick set of seeds."""
+
+from asyncio import sleep
+
+from headrace.kube.errors import ApiError
+from tests.simulation.kubelet import Fate
+
+
+def once(sim, holds, deed):
+    """Does the deed straight after the first write for which `holds(kind, body)`."""
+
+    def listener(kind, old, new):
+        if new and not done and holds(kind, new):
+            done.append(sim.loop.call_soon(deed))
+
+    done = []
+    sim.server.listeners.append(listener)
+
+
+async def test_a_pod_that_was_refused_and_then_created_without_a_reply_is_not_forgotten(sim):
+    sim.apply("Job", "orders")
+    sim.kubelet.fate = lambda it: Fate(seconds=600)
+    sim.server.full.add("Pod")
+    sim.apply("JobRun", "run", "job: orders")
+    await sleep(30)
+    serve = sim.serve
+
+    def lose_the_reply(method, kind, *arguments):
+        if (method, kind) != ("create", "Pod"):
+            return serve(method, kind, *arguments)
+        if not sim.server.all("Pod"):
+            serve(method, kind, *arguments)
+            sim.loop.call_later(2, sim.server.patch, "JobRun", "run", {"spec": {"cancel": True}})
+        raise ApiError(0, "", "no reply came")
+
+    sim.serve = lose_the_reply
+    sim.process.deafen("Pod", 120)
+    sim.server.full.clear()
+    await sleep(300)
+    assert [it.killed for it in sim.kubelet.containers.values()] == [True]
+    assert sim.status("JobRun", "run")["phase"] == "Cancelled"
+
+
+async def test_the_partitions_of_a_product_stay_until_its_status_has_the_new_one(sim):
+    sim.apply("Job", "source")
+    sim.apply("GlobalDataProduct", "shared", "job: source, outdatedAfter: {seconds: 1}, keepPartitions: 1")
+    sim.apply("Job", "reader", "dependsOn: [{product: shared}]")
+    sim.apply("JobRun", "first", "job: reader")
+    await sleep(60)
+    last, serve = sim.status("GlobalDataProduct", "shared")["lastRefresh"]["run"], sim.serve
+    sim.apply("JobRun", "second", "job: reader")
+
+    def refuse_the_product(method, kind, *arguments):
+        if (method, kind) == ("patch", "GlobalDataProduct"):
+            raise ApiError(500, "", "it failed")
+        return serve(method, kind, *arguments)
+
+    sim.serve = refuse_the_product
+    await sleep(60)
+    assert ("JobRun", last) in sim.server.objects
+    sim.serve = serve
+    await sleep(60)
+    assert ("JobRun", last) not in sim.server.objects
+
+
+async def test_a_consumer_whose_refresh_is_deleted_before_it_is_served_asks_again(sim):
+    sim.apply("Job", "source")
+    sim.apply("GlobalDataProduct", "shared", "job: source")
+    sim.apply("Job", "reader", "dependsOn: [{product: shared}]")
+    once(sim, lambda kind, body: "lastRefresh" in body["status"], lambda: sim.process.kill())
+    sim.apply("JobRun", "run", "job: reader")
+    await sleep(60)
+    sim.audit.tampered = True
+    sim.server.delete("JobRun", sim.status("GlobalDataProduct", "shared")["lastRefresh"]["run"])
+    sim.start()
+    await sleep(60)
+    (ask,) = sim.status("JobRun", "run")["products"]
+    assert ask.get("runs") == [sim.status("GlobalDataProduct", "shared")["lastRefresh"]["run"]]
+
+
+async def test_a_dag_run_fails_when_the_product_that_it_waits_for_is_deleted_in_the_foreground(sim):
+    sim.apply("Job", "source")
+    sim.apply("GlobalDataProduct", "shared", "job: source")
+    sim.kubelet.fate = lambda it: Fate(seconds=600)
+    sim.apply("DagRun", "run", "nodes: [{product: shared}]")
+    await sleep(30)
+    sim.server.delete("GlobalDataProduct", "shared", foreground=True)
+    await sleep(120)
+    assert sim.status("DagRun", "run")["phase"] == "Failed"
+
+
+async def test_runs_that_waited_for_their_dag_to_be_mended_take_turns(sim):
+    sim.apply("Dag", "nightly", "select: [orders]")
+    for request in "12":
+        sim.server.patch("Dag", "nightly", {"metadata": {"annotations": {"headrace.dev/run-now": request}}})
+        await sleep(10)
+    sim.apply("Job", "orders")
+    await sleep(120)
+    first, second = (run["status"] for run in sim.server.all("DagRun"))
+    assert first["finishTime"] <= second["startTime"]
+
+
+async def test_an_unknown_name_stalls_a_job_unless_a_project_could_bring_it(sim):
+    sim.apply("Job", "typo", {"task": {"image": "busybox", "config": {"A": "{{ .NOPE }}"}}})
+    sim.apply("Job", "early", {"task": {"image": "busybox", "config": {"A": "{{ .GLOBAL__SCHEMA }}"}}})
+    await sleep(60)
+    reasons = [sim.status("Job", name)["conditions"][0]["reason"] for name in ("typo", "early")]
+    assert reasons == ["InvalidTemplate", "MissingProjectConfig"]

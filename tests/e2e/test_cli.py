@@ -176,8 +176,8 @@ def test_logs_follow_a_run_through_its_hooks_and_retries(project, cli):
     ready(project, shell("flaky", 'printf "$CITY Köln"; exit 1', f"{hook}, {params}"))
     assert "has no param TOWN" in cli("run", "flaky", "-p", "TOWN=x", code=1).stderr
     cli("run", "flaky", "-p", "CITY=Ulm", "--name", "once")
-    followed = project.headrace("logs", "once", "--follow")
-    assert followed.stdout == "Ulm Köln\nUlm Köln\ntold them\n"
+    followed = project.headrace("logs", "once", "--follow", "--all-attempts")
+    assert followed.stdout == "Ulm Köln\nUlm Köln\ntold them\n", followed.stderr
     assert cli("logs", "once").stdout == "Ulm Köln\ntold them\n"
     assert cli("logs", "once", "--step", "task", "--all-attempts").stdout == "Ulm Köln\nUlm Köln\n"
 

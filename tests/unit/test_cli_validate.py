@@ -1,9 +1,14 @@
 """`headrace validate`, and with it how every offline command reads YAML."""
 
+import copy
 import json
+import os
+import random
 
 import pytest
+from click.testing import CliRunner
 
+from headrace.cli.main import main
 from headrace.cli.manifests.documents import read
 from tests.support.cli import answer, headrace, job, manifest
 
@@ -226,3 +231,35 @@ def test_a_kustomization_is_never_read_as_plain_files(tmp_path):
     (tmp_path / "kustomization.yaml").write_text("resources: [job.yaml]")
     (tmp_path / "job.yaml").write_text(job("a"))
     assert "needs kustomize or kubectl" in headrace("ls", "-f", tmp_path, env={"PATH": ""}, code=1).stderr
+
+
+def test_no_mangled_manifest_gives_a_traceback():
+    whole = [
+        document.body
+        for document in read(
+            "f",
+            (
+                SCHEDULED
+                + manifest("Job", "b", "task: {uses: http, config: {URL: u}}, dependsOn: [{job: it}, {product: p}]")
+                + job("c", "assets: {configMaps: [{name: m}]}, hooks: [{name: h, when: Pre, image: x}]")
+                + manifest("Dag", "d", "nodes: [{job: it}], window: {size: 1d}, schedule: {cron: '@daily'}")
+                + manifest("GlobalDataProduct", "p", "dag: d, outdatedAfter: {hours: 1}")
+                + manifest("ProjectConfig", "default", "timeZone: UTC")
+                + manifest("Backfill", "f", "job: it, from: 2026-01-01, to: 2026-01-02")
+                + "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: m, labels: {headrace.dev/assets: x}}\ndata: {a: b}"
+            ).encode(),
+        )
+    ]
+    odd = [None, True, -1, 1.5, "", "x", "it", "0000-00-00", "9999-12-31", "{{", [], [[]], [None], {}, {"a": {}}]
+    chance = random.Random(0)
+    for _ in range(150 * int(os.environ.get("HEADRACE_TEST_FUZZ", 1))):
+        documents = copy.deepcopy(whole)
+        holder, key = documents, chance.randrange(len(documents))
+        while isinstance(holder[key], dict | list) and chance.random() < 0.85:
+            holder = holder[key]
+            key = chance.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        holder[key] = chance.choice(odd)
+        text = "\n---\n".join(map(json.dumps, documents))
+        command = chance.choice(["validate", "validate", "render c", "ticks d", "ls --dag d --static", "freshness p"])
+        result = CliRunner().invoke(main, [*command.split(), "-f", "-"], input=text, catch_exceptions=False)
+        assert result.exit_code == 0 or (result.exit_code == 1 and result.stderr), text

@@ -1,8 +1,7 @@
 """`headrace diff`: what a change to the manifests means for the pipelines."""
 
-import io
+import os
 import subprocess
-import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +37,8 @@ def diff(old: str, new: str, inside: str | None, namespace: str | None, exit_cod
     """
     if old == new == STDIN:
         raise click.UsageError("Only one of them can be standard input.")
+    if inside and Path(inside).is_absolute():
+        raise click.UsageError("-f is a place inside OLD and NEW, so it must be a relative path.")
     before, after = (_projects(side, inside, namespace) for side in (old, new))
     if not (before or after):
         raise Failure("Neither side has any of Headrace's manifests.")
@@ -57,7 +58,7 @@ def diff(old: str, new: str, inside: str | None, namespace: str | None, exit_cod
 
 def _projects(side: str, inside: str | None, namespace: str | None) -> dict[str, Project]:
     with _checked_out(side) as root:
-        path = Path(root, inside or "")
+        path = Path(root if root == STDIN else os.path.normpath(Path(root, inside or "")))
         # A revision from before the folder was made has no manifests, which is no mistake.
         workspace = Workspace([str(path)] if root == side or path.exists() else [], namespace)
     try:
@@ -74,18 +75,20 @@ def _checked_out(side: str) -> Iterator[str]:
     if side == STDIN or Path(side).exists():
         yield side
         return
-    try:
-        top, prefix = _git("rev-parse", "--show-toplevel", "--show-prefix").decode().split("\n")[:2]
-        archive = _git("-C", top, "archive", "--format=tar", "--end-of-options", side)
-    except (OSError, subprocess.CalledProcessError):
-        raise Failure(f"{side} is neither a path nor a Git revision here.", Exit.USAGE) from None
-    with tempfile.TemporaryDirectory() as scratch, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(scratch, filter="tar")
-        yield str(Path(scratch, prefix))
+    with tempfile.TemporaryDirectory() as scratch:
+        tree = Path(scratch, "tree")
 
+        def git(*words: str) -> str:
+            env = {**os.environ, "GIT_INDEX_FILE": str(Path(scratch, "index"))}  # the person's own is left alone
+            return subprocess.run(["git", *words], env=env, capture_output=True, text=True, check=True).stdout
 
-def _git(*words: str) -> bytes:
-    return subprocess.run(["git", *words], capture_output=True, check=True).stdout
+        try:
+            top, prefix = git("rev-parse", "--show-toplevel", "--show-prefix").split("\n")[:2]
+            git("-C", top, "read-tree", "--no-sparse-checkout", "--end-of-options", side)
+            git("-C", top, "checkout-index", "--all", f"--prefix={tree}/")
+        except (OSError, subprocess.CalledProcessError):
+            raise Failure(f"{side} is neither a path nor a Git revision here.", Exit.USAGE) from None
+        yield str(tree / prefix)
 
 
 def _lines(found: Impact, *, titled: bool) -> Iterator[str]:

@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from headrace.api import labels
-from headrace.api.meta import Object
+from headrace.api.meta import EPOCH, Object
 from headrace.api.time import Interval, Span, format_duration
+from headrace.core.coverage import BEGINNING, Window
 from headrace.core.spans import to_window
 from headrace.views.yaml_text import to_yaml
 
@@ -88,4 +89,7 @@ def distance(time: datetime) -> str:
 
 
 def span(window: Span | Interval | None) -> str | None:
-    return str(to_window(window)) if window else None
+    if window is None:
+        return None
+    plain = to_window(window)
+    return str(Window(BEGINNING, plain.end) if plain.start <= EPOCH else plain)  # in a run, 1970 is "since ever"

@@ -20,16 +20,26 @@ from headrace.cli import arguments, explain
 from headrace.cli.completion import names_of
 from headrace.cli.errors import Exit
 from headrace.cli.options import Connection, cluster_options, output_option
-from headrace.cli.output import count, emit, inert, moment, remark, some, span, table, tally
+from headrace.cli.output import emit, inert, moment, remark, some, span, table, tally
 from headrace.cli.runs import run_table, snapshots
 from headrace.views import nodes, runs
 from headrace.views.causes import Cause, Causes
 from headrace.views.snapshot import Snapshot
-from headrace.views.status import DagSummary, DefinitionSummary, JobSummary, ProductSummary, Summary, state_of, summary
+from headrace.views.status import (
+    DagSummary,
+    DefinitionSummary,
+    JobSummary,
+    ProductSummary,
+    Summary,
+    neglect,
+    state_of,
+    summary,
+)
 
 _KINDS: tuple[type[Resource], ...] = (Job, Dag, GlobalDataProduct, JobRun, DagRun, Backfill)
 _DEFINITIONS: tuple[type[Job | Dag | GlobalDataProduct], ...] = (Job, Dag, GlobalDataProduct)
-_INCIDENTS = 10
+_INCIDENTS = 10  # that are spelled out
+_MOST_INCIDENTS = 100
 _RUNS = 5
 _NODES = 30
 Facts = Iterable[tuple[str, object]]
@@ -61,6 +71,8 @@ async def status(connection: Connection, name: str | None, exit_code: bool, outp
                 plan = await nodes.frozen_plan(client, obj) if isinstance(obj, DagRun) else None
                 parts = nodes.nodes_of(snapshot, obj, plan) if isinstance(obj, DagRun) else []
                 reports.append(_one(snapshot, obj, parts, output))
+    for warning in filter(None, map(neglect, loaded)):
+        remark(f"\nWarning: {warning}")
     if output:
         listed = connection.all_namespaces or len(reports) > 1
         emit(reports if listed else reports[0], output)
@@ -69,7 +81,8 @@ async def status(connection: Connection, name: str | None, exit_code: bool, outp
 
 
 def _overview(snapshot: Snapshot, output: str | None) -> Json:
-    incidents = Causes(snapshot).incidents()
+    incidents = Causes(snapshot).incidents(_MOST_INCIDENTS)
+    warning = neglect(snapshot)
     states = {kind: Counter(state_of(snapshot, obj) for obj in snapshot.all(kind)) for kind in _DEFINITIONS}
     going = runs.search(snapshot, runs.RunFilter(phases=runs.PHASE_GROUPS["InProgress"], nodes=False))
     if output is None:
@@ -79,13 +92,16 @@ def _overview(snapshot: Snapshot, output: str | None) -> Json:
             explain.diagnosis(incident)
         if len(incidents) > _INCIDENTS:
             rest = [incident.cause.name for incident in incidents[_INCIDENTS:]]
-            click.echo(f"\nAnd {count(len(rest), 'more cause')}: {some(rest)}")
-        if not incidents:
+            click.echo(f"\nFurther causes: {', '.join(rest)}" + (", ..." if len(incidents) == _MOST_INCIDENTS else ""))
+        if not (going or any(states.values())):
+            click.echo("\nThere is nothing here. Name another namespace with -n, or look in all with -A.")
+        elif not (incidents or warning):
             click.echo("\nNothing has failed, and nothing is stuck.")
         _run_list("In progress", going, _INCIDENTS)
     return {
         "namespace": snapshot.namespace,
-        "healthy": not incidents,
+        "healthy": not (incidents or warning),
+        "warning": warning,
         "states": {kind.KIND: dict(counts) for kind, counts in states.items()},
         "incidents": [incident.to_json() for incident in incidents],
         "inProgress": [runs.row(run).to_json() for run in going],

@@ -18,6 +18,7 @@ Kinds = Sequence[type[Object]]
 Query = Mapping[str, str] | None
 EVERYTHING: Kinds = (*DEFINITIONS, *EXECUTIONS)
 _PAUSE_SECONDS = 1
+_RENEW_SECONDS = 120  # a connection can die with no word, as when a laptop sleeps
 
 
 async def load(client: "Client", namespace: str, kinds: Kinds = EVERYTHING, query: Query = None) -> Snapshot:
@@ -84,13 +85,16 @@ class Live:
                 if version is None:
                     version = await _relist(client, snapshot, kind, query)
                     self._announce(kind)
-                async for event, body in client.watch(kind, snapshot.namespace, version, query):
-                    version = body["metadata"]["resourceVersion"]
-                    if event == "DELETED":
-                        snapshot.forget(Key(kind.KIND, snapshot.namespace, body["metadata"]["name"]), int(version))
-                    elif event != "BOOKMARK":
-                        snapshot.receive(kind, body)
-                    self._announce(kind)
+                async with asyncio.timeout(_RENEW_SECONDS):
+                    async for event, body in client.watch(kind, snapshot.namespace, version, query):
+                        version = body["metadata"]["resourceVersion"]
+                        if event == "DELETED":
+                            snapshot.forget(Key(kind.KIND, snapshot.namespace, body["metadata"]["name"]), int(version))
+                        elif event != "BOOKMARK":
+                            snapshot.receive(kind, body)
+                        self._announce(kind)
+            except TimeoutError:
+                continue
             except ApiError as error:
                 version = None
                 if error.code != 410:

@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +16,10 @@ from headrace.views import live
 if TYPE_CHECKING:
     from headrace.kube.client import Client
 
-_START_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.5
+_STAMP = re.compile(
+    r"([0-9]{4}-[-0-9]{5}T[:0-9]{8}\.[0-9]{9}(Z|[-+][:0-9]{5})) "
+)  # of a fixed width, so it sorts as text
 _LONGEST_LINE = 4_000_000  # characters; a longer one comes in pieces
 
 
@@ -59,24 +63,33 @@ async def _attempt(
     client: "Client", run: JobRun, step: StepStatus, attempt: int, follow: bool, tail: int | None
 ) -> AsyncIterator[tuple[str, bool]]:
     pod = names.pod(run.name, run.uid, step.name, attempt)
-    query = {**({"follow": "true"} if follow else {}), **({} if tail is None else {"tailLines": str(tail)})}
+    reached = ""  # the time of the last line
     while True:
         over = run.finished or attempt < step.attempts or step.phase.is_final or step.retry_time is not None
+        query = {"timestamps": "true", "follow": str(follow and not over).lower()}
+        query |= {"sinceTime": reached} if reached else {} if tail is None else {"tailLines": str(tail)}
+        refusal, told = None, reached
         try:
-            async for text in _lines(client.log(run.namespace, pod, **query)):
-                yield text, False
-            return
+            async for line in _lines(client.log(run.namespace, pod, **query)):
+                stamp = match[1] if (match := _STAMP.match(line)) else ""
+                if not stamp or stamp > told:
+                    reached = max(stamp, reached)
+                    yield line[match.end() :] if match else line, False
         except ApiError as error:
-            if error.code not in (400, 404):  # 400: the container has not started
+            # 400: the container has not started. 0: the stream broke, which a follower outlasts.
+            if error.code not in ((400, 404, 0) if follow and not over else (400, 404)):
                 raise
-            gone = error.code == 404
+            refusal = error.code
         if over or not follow:
             break
-        await asyncio.sleep(_START_POLL_SECONDS)
+        # A stream can end before its container does, so only a read after the attempt's end is the last.
+        await asyncio.sleep(_POLL_SECONDS)
         run = parse(JobRun, await client.get(JobRun, run.namespace, run.name))
         step = next(each for each in run.status.steps if each.name == step.name)
+    if refusal is None or reached:
+        return
     last = attempt == step.attempts
-    if not (gone and over):
+    if not (refusal == 404 and over):
         yield f"The pod {pod} has no log, as it has not started. {step.message or '' if last else ''}".strip(), True
         return
     kept = step.log_tail if last else None

@@ -1,17 +1,19 @@
 """How a Job, a Dag or a product is doing."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from headrace.api import labels
 from headrace.api.dag import Dag
+from headrace.api.dagrun import DagRun
 from headrace.api.definition import Definition
 from headrace.api.job import Job
+from headrace.api.jobrun import JobRun
 from headrace.api.meta import Resource
 from headrace.api.phase import Phase
 from headrace.api.product import GlobalDataProduct
 from headrace.api.run import Run
-from headrace.api.time import Span
+from headrace.api.time import Span, format_time
 from headrace.reconcile import timetable
 from headrace.state.indexes import By
 from headrace.views.base import View
@@ -24,6 +26,7 @@ State = Literal[
     "Fresh", "Outdated", "Refreshing",
 ]  # fmt: skip
 UNSEEN = "The operator has not seen it yet. If that lasts, check that an operator serves this namespace."
+_NEGLECT = timedelta(minutes=2)
 SUSPENDED = {
     "annotation": "Its schedule is switched off.",
     "spec": "Its schedule is off, since spec.suspend is true. Change that in its manifest.",
@@ -171,3 +174,19 @@ def zone_of_dates(snapshot: Snapshot, definition: Definition | None) -> str:
     if isinstance(definition, Job) and (cadences := timetable.cadences_of(snapshot.world, definition)):
         return cadences[0].calendar.zone.key
     return time_zone_of(snapshot, definition) if definition else snapshot.project.time_zone
+
+
+def neglect(snapshot: Snapshot) -> str | None:
+    """A sign that no operator serves the namespace, in which case every status is stale."""
+    world = snapshot.world
+    long_ago = world.now - _NEGLECT
+    definitions: list[Definition] = [*world.all(Job), *world.all(Dag)]
+    runs: list[Run] = [*world.all(JobRun), *world.all(DagRun)]
+    signs = [
+        *((each.status.next_scheduled_time or world.now, f"the tick of {each.name}") for each in definitions),
+        *((run.created, f"the run {run.name}") for run in runs if run.status.phase is None),
+    ]
+    time, what = min(signs, default=(world.now, ""))
+    if time >= long_ago:
+        return None
+    return f"No operator has acted on {what}, due at {format_time(time)}. Check that one is running: all else is stale."

@@ -481,12 +481,12 @@ spec:
                     maximum: 9223372036854774784
                     minimum: 0
                     type: integer
-                    description: The rows that this run wrote.
+                    description: How many more rows the table has than before.
                   bytes:
                     maximum: 9223372036854774784
                     minimum: 0
                     type: integer
-                    description: The size of what it processed.
+                    description: The size of the table or files that it wrote.
                   outputs:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true

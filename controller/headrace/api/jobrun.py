@@ -63,9 +63,9 @@ class Result(Model):
     rows: Count | None = None
     """The table's rows."""
     new_rows: Count | None = None
-    """The rows that this run wrote."""
+    """How many more rows the table has than before."""
     bytes: Count | None = None
-    """The size of what it processed."""
+    """The size of the table or files that it wrote."""
     outputs: Opaque | None = None
     """Any values for hooks and consumers."""
     tests: tuple[TestResult, ...] = ()

@@ -185,7 +185,8 @@ class Engine:
         try:
             await write
         except ApiError as error:
-            if target not in self.store.refusals:
+            # A refusal may be from an earlier try, and says nothing about one that got no clear answer.
+            if target not in self.store.refusals or not 400 <= error.code < 500:
                 trouble.doubts.add(target)
             routine = error.code == 409 or target in self.store.refusals or trouble.failures == 0
             _log.log(logging.DEBUG if routine else logging.WARNING, "Cannot write %s %s/%s: %s", *target, error)

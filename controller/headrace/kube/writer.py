@@ -136,4 +136,7 @@ class Writer:
         if not watched and owners.isdisjoint(owner["uid"] for owner in wanted.get("ownerReferences", ())):
             self._store.refuse(key, Refusal(409, f"{conflict.message}, and is not Headrace's."))
             raise conflict
+        if not watched:  # someone took its label off, and with that took it out of the watch's sight
+            relabel = {"metadata": {"uid": meta["uid"], "labels": wanted["labels"]}}
+            body = await self._api.patch(action.kind, key.namespace, key.name, relabel)
         self._cache.put(action.kind, body)

@@ -1,5 +1,8 @@
 # Every target sets up what it needs. docs/development.md has the details.
 
+# Without cached bytecode, every start of Python compiles its libraries again, and the tests start it often.
+unexport PYTHONDONTWRITEBYTECODE
+
 PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/python -m uv --native-tls

@@ -23,8 +23,7 @@ class Cache:
         self._floors: dict[tuple[str, str | None], int] = {}
 
     def event(self, kind: type[Object], type: str | None, body: Json) -> None:
-        meta = body["metadata"]
-        key, version = Key(kind.KIND, meta["namespace"], meta["name"]), int(meta["resourceVersion"])
+        key, version = _key(kind, body), int(body["metadata"]["resourceVersion"])
         # A list has overtaken it. To take it now could bring back an object that the list no longer had.
         if version <= max(self._floors.get((kind.KIND, None), 0), self._floors.get((kind.KIND, key.namespace), 0)):
             return
@@ -33,11 +32,14 @@ class Cache:
         else:
             self.put(kind, body)
 
+    def is_news(self, kind: type[Object], body: Json) -> bool:
+        key = _key(kind, body)
+        return self.store.is_news(key, int(body["metadata"]["resourceVersion"])) and self._serves(key)
+
     def put(self, kind: type[Object], body: Json) -> None:
-        meta = body["metadata"]
-        key = Key(kind.KIND, meta["namespace"], meta["name"])
-        if not (self._serves(key) and self.store.is_news(key, int(meta["resourceVersion"]))):
+        if not self.is_news(kind, body):
             return
+        key = _key(kind, body)
         try:
             new = _parse(kind, body)
         except ValidationError:
@@ -71,6 +73,10 @@ class Cache:
                 self.remove(key, version)
         self._floors[kind.KIND, namespace] = version
         return version
+
+
+def _key(kind: type[Object], body: Json) -> Key:
+    return Key(kind.KIND, body["metadata"]["namespace"], body["metadata"]["name"])
 
 
 def _parse(kind: type[Object], body: Json) -> Object:

@@ -125,7 +125,11 @@ class Watches:
             return kopf.AiohttpSession(server=self._client.server, aiohttp_session=session)
 
         def watch(kind: type[Object]) -> None:
-            @kopf.on.event(kind.API_VERSION, kind.PLURAL, id=kind.KIND, registry=registry)
+            # Most events only echo a write whose reply is in the cache, and a filter costs less than a handler.
+            def is_news(event: Any, **_: Any) -> bool:
+                return event["type"] == "DELETED" or self._cache.is_news(kind, event["object"])
+
+            @kopf.on.event(kind.API_VERSION, kind.PLURAL, id=kind.KIND, when=is_news, registry=registry)
             async def pass_on(event: Any, **_: Any) -> None:
                 self._cache.event(kind, event["type"], event["object"])
 
@@ -213,8 +217,20 @@ class Watches:
             await asyncio.sleep(1)
 
 
+class _NoDiffs(kopf.AnnotationsDiffBaseStorage):
+    """Kopf copies each event's object three times for a diff, even if no handler wants one. That is half its cost."""
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+
 def _settings() -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
+    settings.persistence.diffbase_storage = _NoDiffs()
+    settings.persistence.progress_storage = kopf.MultiProgressStorage([])
     settings.scanning.disabled = True
     settings.posting.enabled = False
     settings.process.ultimate_exiting_timeout = None  # else Kopf kills the process a while after it was stopped

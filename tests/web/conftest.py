@@ -1,13 +1,21 @@
+import re
+
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.project import TIMEOUT, Project
-from tests.web.driver import Server, chromium
+from tests.web.browser import Browser
+from tests.web.driver import Server
+
+expect.set_options(timeout=TIMEOUT * 1000)
 
 
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: while Playwright runs, no other test could start an event loop."""
-    with chromium() as browser:
+    with Browser() as browser:
+        browser.context.set_default_timeout(TIMEOUT * 1000)
+        browser.context.new_page()
         yield browser
 
 
@@ -18,27 +26,33 @@ def server(cluster):
 
 
 @pytest.fixture
-def tabs(browser):
-    """A fresh browser profile. A script error, or anything that the page's policy had to block, fails the test."""
-    context = browser.new_context(viewport={"width": 1440, "height": 900}, timezone_id="UTC", reduced_motion="reduce")
-    context.set_default_timeout(TIMEOUT * 1000)
+def tab(browser):
+    """The module's one tab, since a new one costs seconds. A script error, or a breach of the policy, fails a test."""
     faults = []
-    context.on("weberror", lambda error: faults.append(error.error.stack))
-    context.on("console", lambda message: "Trusted" in message.text and faults.append(message.text))
-    context.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    yield context
-    context.close()
+    listeners = {
+        "weberror": lambda error: faults.append(error.error.stack),
+        "console": lambda line: (
+            ("Content Security" in line.text or "Trusted" in line.text) and faults.append(line.text)
+        ),
+    }
+    for event, listener in listeners.items():
+        browser.context.on(event, listener)
+    yield browser.context.pages[0]
+    for event, listener in listeners.items():
+        browser.context.remove_listener(event, listener)
+    for other in browser.context.pages[1:]:
+        other.close()
     assert faults == []
 
 
 @pytest.fixture
-def visit(tabs, server, project):
+def visit(browser, tab, server, project):
     """Opens the test's namespace, at a path below it, as a person who has followed the printed link."""
 
     def visit(path="", at=server):
-        page = tabs.new_page()
-        page.goto(f"{at.origin}/#/{project.namespace}{path}{'&' if '?' in path else '?'}token={at.token}")
-        page.get_by_text("Live", exact=True).wait_for()
-        return page
+        tab.goto(f"{browser.reach(at.port)}/#/{project.namespace}{path}{'&' if '?' in path else '?'}token={at.token}")
+        expect(tab).to_have_title(re.compile(project.namespace))
+        expect(tab.get_by_text("Live", exact=True)).to_be_visible()
+        return tab
 
     return visit

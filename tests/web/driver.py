@@ -1,19 +1,14 @@
 """`headrace ui` as a process, a browser to open it in, and manifests for it to show."""
 
-import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.models import fields
 from tests.support.project import TIMEOUT
-
-# Nothing but the page: no updates, no sync, no look-ups.
-_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 class Server:
@@ -44,15 +39,6 @@ class Server:
 
     def __exit__(self, *error):
         self.stop()
-
-
-@contextmanager
-def chromium():
-    program = shutil.which("chromium")
-    assert program, "These tests need chromium on the PATH. `make test` installs it."
-    expect.set_options(timeout=TIMEOUT * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
 
 
 def resource(kind, name, spec, **metadata):

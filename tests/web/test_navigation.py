@@ -24,7 +24,7 @@ def expect_nodes(page, *names):
     assert set(nodes(page).all_inner_texts()) == set(names)
 
 
-def test_the_keyboard_is_enough_and_every_view_has_a_link(project, visit, tabs, server):
+def test_the_keyboard_is_enough_and_every_view_has_a_link(project, visit, server):
     project.apply(SHOP)
     project.wait("Job", "orders", lambda job: job["status"]["upstream"])
     page = visit()
@@ -54,7 +54,7 @@ def test_the_keyboard_is_enough_and_every_view_has_a_link(project, visit, tabs, 
     page.get_by_label("Upstream").select_option("1 step")
     expect_nodes(page, "orders", "ltv", "vip")
     assert server.token not in page.url
-    other = tabs.new_page()
+    other = page.context.new_page()
     other.goto(page.url)
     expect_nodes(other, "orders", "ltv", "vip")
     other.keyboard.press("[")
@@ -114,21 +114,34 @@ def test_a_viewer_may_look_and_is_told_what_the_cluster_refuses(project, visit):
         page.keyboard.press("Enter")
         expect(page.get_by_role("main")).to_contain_text('User "viewer" cannot list')
         page.go_back()
+        expect(rows(page, "Assets")).to_have_count(1)
         expect(page.get_by_text("Live", exact=True)).to_be_visible()
     expect(page.get_by_role("alert").first).to_contain_text("headrace ui does not answer")
     assert project.list("JobRun") == []
 
 
-def test_a_shared_link_waits_for_the_token_and_a_wrong_one_does_not_replace_it(project, tabs, server, visit):
+def test_a_shared_link_waits_for_the_token_and_a_wrong_one_does_not_replace_it(project, browser, tab, server):
     project.apply(job("orders"))
-    shared = tabs.new_page()
-    shared.goto(f"{server.origin}/#/{project.namespace}/jobs/orders?token=old")
-    expect(shared.get_by_text("This browser has no valid token")).to_be_visible()
-    visit()
-    expect(shared.get_by_role("navigation", name="Path")).to_contain_text("orders")
-    again = tabs.new_page()
-    again.goto(f"{server.origin}/#/{project.namespace}?token=old")
-    expect(rows(again, "Assets")).to_have_count(1)
+    unvisited = f"{browser.reach(server.port).replace('127.0.0.1', 'localhost')}/#/{project.namespace}"
+    tab.goto(f"{unvisited}/jobs/orders")
+    expect(tab.get_by_text("This browser has no valid token")).to_be_visible()
+    browser.context.new_page().goto(f"{unvisited}?token={server.token}")
+    tab.bring_to_front()
+    expect(tab.get_by_role("navigation", name="Path")).to_contain_text("orders")
+    with tab.expect_response(lambda response: response.status == 401):
+        tab.goto(f"{unvisited}?token=old")
+    tab.reload()
+    expect(rows(tab, "Assets")).to_have_count(1)
+
+
+def test_a_dialog_does_not_follow_into_another_namespace(project, visit):
+    project.apply(job("orders", "destination: sales.orders"))
+    page = visit("/jobs/orders")
+    button(page, "Delete the table").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.goto(page.url.replace(project.namespace, "default"))
+    expect(page.get_by_role("main")).to_contain_text("The namespace default has no Jobs")
+    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 class _Blank(BaseHTTPRequestHandler):
@@ -138,14 +151,13 @@ class _Blank(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def test_another_site_in_the_same_browser_can_neither_read_nor_drive_it(project, tabs, server, visit):
-    visit()
+def test_another_site_in_the_same_browser_can_neither_read_nor_drive_it(project, browser, server, visit):
+    tab = visit()
     with ThreadingHTTPServer(("127.0.0.1", 0), _Blank) as site:
         threading.Thread(target=site.serve_forever, args=[0.05], daemon=True).start()
-        other = tabs.new_page()
-        other.goto(f"http://127.0.0.1:{site.server_port}/")
+        tab.goto(browser.reach(site.server_port))
         site.shutdown()
-    outcomes = other.evaluate(
+    outcomes = tab.evaluate(
         """async (api) => {
           const outcome = (promise) => promise.then(() => "answered", () => "refused");
           const post = { method: "POST", mode: "no-cors", credentials: "include", body: '{"job": "orders"}' };
@@ -154,7 +166,7 @@ def test_another_site_in_the_same_browser_can_neither_read_nor_drive_it(project,
           const tries = [opened, fetch(`${api}/assets`, { credentials: "include" }), fetch(`${api}/runs/JobRun`, post)];
           return [...(await Promise.all(tries.map(outcome))), localStorage.length, document.cookie];
         }""",
-        f"{server.origin}/api/namespaces/{project.namespace}",
+        f"{browser.reach(server.port)}/api/namespaces/{project.namespace}",
     )
     assert outcomes == ["refused", "refused", "refused", 0, ""]
     assert project.list("JobRun") == []

@@ -15,6 +15,7 @@ export function useConnection() {
   const key = token.use();
   useEffect(() => {
     let socket, timer;
+    connection.set({ live: false, problem: null });
     const connect = () => {
       const url = new URL(address("changes"), location.href);
       url.protocol = "ws:";

@@ -9,7 +9,12 @@ const current = signal(null);
 export const STAY = Symbol();
 export const show = (content) => current.set(content);
 export const close = () => document.querySelector("dialog")?.close();
-export const Dialogs = () => current.use();
+
+/** It goes with the namespace's page, or Back could carry a dialog over to a Job of the same name elsewhere. */
+export function Dialogs() {
+  useLayoutEffect(() => () => show(null), []);
+  return current.use();
+}
 
 /** `onSubmit` may throw, which shows the cause and keeps what was typed, or return STAY to stay open. */
 export function Dialog({ title, action, dismiss = action ? "Cancel" : "Close", look = "primary", ready = true, onSubmit, extra, wide, children }) {

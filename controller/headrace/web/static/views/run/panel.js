@@ -72,6 +72,7 @@ function Body({ path, detail }) {
   return html`
     <div class="stack padded">
       ${cause.message && html`<p class="notice ${tone(run.phase)}">${cause.message}</p>`}
+      ${cause.resolved && html`<p class="muted">A later run has made up for this failure, or is at it.</p>`}
       ${troubled && cause.because.length > 0 && html`<${Section} title="Root cause"><${Because} cause=${cause} /><//>`}
       ${troubled && blocks.runs.length + blocks.downstream.length > 0 && html`<div><${Blocks} blocks=${blocks} /></div>`}
       <${Facts} look="facts two" facts=${factsOf(run)} />

@@ -1,0 +1,71 @@
+"""How the page does with 5,000 Jobs. It only prints figures, so `make test` leaves it out. Run it with `pytest -s`."""
+
+import os
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.web.driver import Server, button, job, nodes, rows
+
+LAYERS, WIDTH = 20, 250
+READY = {
+    "type": "Ready",
+    "status": "True",
+    "reason": "Accepted",
+    "message": "",
+    "lastTransitionTime": "2026-01-01T00:00:00Z",
+}
+
+
+def fill(project):
+    """Each Job reads two of the layer before, and has a status with ten recent runs."""
+    pick = random.Random(0)
+    recent = [{"name": f"run-{n}", "phase": "Succeeded", "finishTime": "2026-01-01T00:00:00Z"} for n in range(10)]
+    status = {"status": {"observedGeneration": 1, "conditions": [READY], "recentRuns": recent}}
+    jobs = [
+        job(f"job-{layer}-{index}", {"dependsOn": [{"job": f"job-{layer - 1}-{up}"} for up in ups if layer]})
+        for layer in range(LAYERS)
+        for index in range(WIDTH)
+        for ups in [pick.sample(range(WIDTH), 2)]
+    ]
+    with ThreadPoolExecutor(8) as pool:
+        list(
+            pool.map(lambda one: project.patch("Job", project.create(one)["metadata"]["name"], status, "status"), jobs)
+        )
+
+
+def test_five_thousand_jobs(new_cluster, browser, tab):
+    project = new_cluster(kubelet=False).project("scale")
+    fill(project)
+    devtools = browser.context.new_cdp_session(tab)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    with Server(project.env) as server:
+        proc = Path(f"/proc/{server.process.pid}")
+
+        def clocks():
+            ticks = sum(map(int, (proc / "stat").read_text().rpartition(")")[2].split()[11:13]))
+            metrics = {each["name"]: each["value"] for each in devtools.send("Performance.getMetrics")["metrics"]}
+            return time.monotonic(), ticks / os.sysconf("SC_CLK_TCK"), metrics["TaskDuration"]
+
+        def measure(what, act, shown):
+            before = clocks()
+            act()
+            expect(shown).to_be_visible()
+            spent = (f"{max(0, end - start):.2f} s" for start, end in zip(before, clocks(), strict=True))
+            print("|", " | ".join([what, *spent]), "|")
+
+        print("\n| Step | Elapsed | Server's CPU | Page's CPU |")
+        link = server.link.replace(server.origin, browser.reach(server.port))
+        search, drawer = tab.get_by_label("Search assets"), tab.get_by_role("tabpanel")
+        measure("First load", lambda: tab.goto(link), nodes(tab).first)
+        measure("Next page", button(tab, "Next page").click, tab.get_by_text("51 to 100 of 5,000"))
+        measure("Search", lambda: search.fill("job-10-100"), rows(tab, "Assets").get_by_text("job-10-100"))
+        measure("Open a Job", lambda: search.press("Enter"), drawer.get_by_text("Active tests"))
+        measure("Its lineage", tab.get_by_role("tab", name="Lineage").click, drawer.get_by_text("Showing"))
+        change = {"spec": {"description": "Changed"}}
+        measure("A change shows", lambda: project.patch("Job", "job-10-100", change), tab.get_by_text("Changed"))
+        print(next(line for line in (proc / "status").read_text().splitlines() if line.startswith("VmRSS")))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, GetPydanticSchema, StringConstraints, WithJsonSchema, model_validator
@@ -78,6 +79,11 @@ def needs(field: str, other: str) -> Rule:
     )
 
 
+@lru_cache(maxsize=4096)
+def _shared(fields: frozenset[str]) -> set[str]:
+    return set(fields)
+
+
 class Model(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -87,6 +93,10 @@ class Model(BaseModel):
         defer_build=True,
     )
     rules: ClassVar[tuple[Rule, ...]] = ()
+
+    def model_post_init(self, _: Any) -> None:
+        # pydantic gives each instance a set of the fields that were given, which is a third of the operator's memory.
+        object.__setattr__(self, "__pydantic_fields_set__", _shared(frozenset(self.__pydantic_fields_set__)))
 
     @classmethod
     def __get_pydantic_json_schema__(cls, source: Any, handler: Any) -> Json:

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -225,6 +226,9 @@ def test_suspend_and_resume_leave_the_spec_alone(project, cli):
     assert cli.json("status", "a")["suspendedBy"] == ["annotation"]
     assert "spec.suspend is true" in cli("resume", "hjob/a", "held", code=1).stderr
     assert project.wait("Job", "a", lambda it: it["status"]["state"] == "On")["metadata"]["generation"] == 1
+    assert (
+        project.run(Path(sys.executable).with_name("kubectl_complete-headrace"), "resume", "h").stdout == "held\n:4\n"
+    )
     assert "Did you mean held?" in cli("suspend", "hold", code=1).stderr
 
 

@@ -38,7 +38,7 @@ def names_of(*kinds: type["Resource"]) -> Callable[[click.Context, click.Paramet
     """An argument's `shell_complete`, which asks the cluster."""
 
     async def fetch(connection: Connection) -> list[str]:
-        async with asyncio.timeout(_PATIENCE_SECONDS), connection.open() as (client, namespace):
+        async with connection.open() as (client, namespace), asyncio.timeout(_PATIENCE_SECONDS):
             pages = [page for kind in kinds async for page, _ in client.pages(kind, namespace)]
         return sorted({body["metadata"]["name"] for page in pages for body in page})
 

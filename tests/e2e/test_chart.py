@@ -9,6 +9,7 @@ from headrace.sandbox import images as sandbox_images
 from headrace.sandbox.chart import image_values
 from tests.support.api import ApiError
 from tests.support.chart import CHART, of_kind, render, template
+from tests.support.cli import headrace
 from tests.support.project import Project
 
 
@@ -128,7 +129,7 @@ def test_one_command_installs_it_and_upgrades_bring_new_crds(new_cluster, tmp_pa
     assert task_tags() == {"old"}
 
     # Helm could not remove its Plugins if this took their CRD away.
-    assert "helm uninstall data -n platform" in system.headrace("uninstall", "--yes").stdout
+    assert "helm uninstall data -n platform" in headrace("uninstall", "--yes", env=system.env).stdout
     assert (system.list("Job"), task_tags()) == ([], {"old"})
     system.create(job)
     helm("uninstall", "data")

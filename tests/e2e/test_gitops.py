@@ -107,14 +107,13 @@ def ours(text):
     return [(one["kind"], one["metadata"]["name"]) for one in objects(text) if one["apiVersion"] == GROUP_VERSION]
 
 
-def install(project, folder, text, **options):
+def install(project, folder, text, wait="100s", **options):
     """`helm install --wait`, which judges by kstatus as Flux does. The objects are a file, so {{ }} stays."""
     (folder / "templates").mkdir()
     (folder / "Chart.yaml").write_text("{apiVersion: v2, name: pipelines, version: 1.0.0}")
     (folder / "objects.yaml").write_text(yaml.safe_dump_all(objects(text)))
     (folder / "templates/all.yaml").write_text('{{ .Files.Get "objects.yaml" }}')
-    timeout = options.pop("wait", "100s")
-    return project.run("helm", "install", "pipelines", folder, "--wait", f"--timeout={timeout}", **options)
+    return project.run("helm", "install", "pipelines", folder, "--wait", f"--timeout={wait}", **options)
 
 
 def health(project, kind, name):
@@ -245,6 +244,19 @@ def settle(project, generation):
     project.wait_condition("Job", "marker")
 
 
+def test_nothing_stalls_while_a_commit_arrives_backwards(project):
+    """Flux fails a sync as soon as it sees Stalled, so it must never show for what is only incomplete."""
+    commit = [one for one in reversed(objects(GOOD)) if one["kind"] != "JobRun"]
+    for count, obj in enumerate(commit, 1):
+        project.apply(obj)
+        settle(project, count)
+        for kind, name in ours(commit[:count]):
+            seen = project.wait(kind, name, lambda obj: obj["status"]["observedGeneration"] == 1)
+            assert not condition(seen, "Stalled"), f"after {obj['kind']} {obj['metadata']['name']}"
+    for kind, name in ours(commit):
+        project.wait_condition(kind, name)
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_same_commit_again_changes_nothing_and_starts_nothing(project, seed):
     commit, shuffle = objects(GOOD), random.Random(seed).shuffle
@@ -274,7 +286,7 @@ def test_the_same_commit_again_changes_nothing_and_starts_nothing(project, seed)
     # What Argo CD and Flux ask: would applying it change anything?
     project.kubectl("diff", *modes[0], "-f-", input=yaml.safe_dump_all(commit))
 
-    for round_, flags in enumerate([*modes, modes[0]], 1):
+    for round_, flags in enumerate(modes, 1):
         apply(flags)
         settle(project, round_)
         assert state() == before

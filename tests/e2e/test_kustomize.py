@@ -9,6 +9,7 @@ import yaml
 from tests.support import ROOT, argocd
 from tests.support.api import documents
 from tests.support.chart import of_kind, template
+from tests.support.cli import headrace
 from tests.support.project import Project
 
 BASE = """
@@ -115,7 +116,7 @@ def test_an_overlay_inherits_generated_names_images_and_merge_keys(shell, tmp_pa
 @pytest.mark.parametrize("overlay", ["dev", "prod"])
 def test_the_overlays_are_valid(bare_project, overlay):
     built = bare_project.kubectl("kustomize", ROOT / "examples/overlays" / overlay).stdout
-    bare_project.headrace("validate", "-f", "-", input=built)
+    headrace("validate", "-f", "-", input=built)
     here = built.replace(f"namespace: shop-{overlay}", f"namespace: {bare_project.namespace}")
     bare_project.kubectl("create", "--dry-run=server", "-f-", input=here)
     (config,) = of_kind(documents(built), "ProjectConfig")

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.api import ApiError
 from tests.support.chart import render
+from tests.support.cli import headrace
 from tests.support.project import condition
 
 WINDOW = {"start": "2026-01-01T00:00:00Z", "end": "2026-01-02T00:00:00Z"}
@@ -263,15 +264,15 @@ def test_retry_of_does_not_let_a_runner_repeat_an_action(shop, action):
 
 
 def test_the_command_line_needs_no_more_than_the_roles(shop):
-    name = shop.runner.headrace("run", "job/report", "--wait", "--reason=by role", "-o", "name").stdout
+    name = headrace("run", "job/report", "--wait", "-o", "name", env=shop.runner.env).stdout
     run = shop.get("JobRun", name.strip().rpartition("/")[2])
     assert (run["spec"]["triggeredBy"], run["status"]["phase"]) == ("runner", "Succeeded")
-    assert "Run none" in shop.viewer.headrace("logs", run["metadata"]["name"]).stdout
-    refused = shop.runner.headrace("drop", "report", "--yes", check=False)
+    assert "Run none" in headrace("logs", run["metadata"]["name"], env=shop.viewer.env).stdout
+    refused = headrace("drop", "report", "--yes", env=shop.runner.env, code=1)
     assert "Drop is for those who may edit the Job report" in refused.stderr
 
     shop.wait("Job", "report", lambda job: job["status"]["coverage"])
-    state = shop.viewer.headrace("state", "export", "report").stdout
+    state = headrace("state", "export", "report", env=shop.viewer.env).stdout
     assert "created" in shop.author.kubectl("apply", "--dry-run=server", "-f-", input=state).stdout
 
 

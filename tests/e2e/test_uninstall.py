@@ -1,5 +1,6 @@
 """Nothing of Headrace's stays stuck: not after `headrace uninstall`, and not when a namespace is deleted."""
 
+from tests.support.cli import headrace
 from tests.support.operator import Operator
 from tests.support.project import KINDS
 
@@ -40,6 +41,10 @@ def start_runs(project):
     return project.wait_list("Pod", lambda pods: len(pods) == 2)
 
 
+def uninstall(project, *arguments, **options):
+    return headrace("uninstall", *arguments, env=project.env, **options)
+
+
 def names(project, *kinds):
     return {obj["metadata"]["name"] for kind in kinds for obj in project.list(kind)}
 
@@ -56,10 +61,10 @@ def test_it_empties_one_namespace_under_a_running_operator(project, bare_project
     pods = start_runs(project)
     project.create(BYSTANDERS)
 
-    assert "2  Pod" in project.headrace("uninstall", "-n", project.namespace, input="n\n", check=False).stdout
+    assert "2  Pod" in uninstall(project, "-n", project.namespace, input="n\n", code=1).stdout
     assert not project.get("Job", "slow")["metadata"].get("deletionTimestamp")
 
-    project.headrace("uninstall", "-n", project.namespace, "--yes")
+    uninstall(project, "-n", project.namespace, "--yes")
     assert names(project, *KINDS, "CronJob", "ControllerRevision") == set()
     for pod in pods:
         project.wait_gone("Pod", pod["metadata"]["name"])
@@ -70,8 +75,7 @@ def test_it_empties_one_namespace_under_a_running_operator(project, bare_project
 def test_a_finalizer_of_another_controller_is_kept_and_named(bare_project):
     metadata = {"name": "held", "finalizers": ["headrace.dev/record", "example.com/archive"]}
     bare_project.create({"kind": "JobRun", "metadata": metadata, "spec": {"job": "any"}})
-    done = bare_project.headrace("uninstall", "-n", bare_project.namespace, "--yes", "--timeout=0", check=False)
-    assert done.returncode == 1
+    done = uninstall(bare_project, "-n", bare_project.namespace, "--yes", "--timeout=0", code=1)
     assert f"JobRun {bare_project.namespace}/held (held by example.com/archive)" in done.stderr
     assert bare_project.get("JobRun", "held")["metadata"]["finalizers"] == ["example.com/archive"]
 
@@ -90,12 +94,12 @@ def test_it_clears_a_cluster_whose_operator_is_gone(new_cluster):
     doomed.close()
     kept.delete("CustomResourceDefinition", "dagruns.headrace.dev")
 
-    assert kept.headrace("uninstall", "-n", "", "--yes", check=False).returncode == 2
-    assert "CustomResourceDefinition" in kept.headrace("uninstall", "--dry-run").stdout
+    assert "it is empty" in uninstall(kept, "-n", "", "--yes", code=2).stderr
+    assert "CustomResourceDefinition" in uninstall(kept, "--dry-run").stdout
     assert kept.get("Job", "slow")
 
-    kept.headrace("uninstall", "--yes")
+    uninstall(kept, "--yes")
     left = names(kept, "CustomResourceDefinition", "Pod", "CronJob", "ControllerRevision", "ConfigMap")
     assert left == {"kube-root-ca.crt"}
     doomed.wait_gone("Namespace", doomed.namespace)
-    assert "nothing" in kept.headrace("uninstall").stdout
+    assert "nothing" in uninstall(kept).stdout

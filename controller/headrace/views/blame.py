@@ -80,7 +80,7 @@ class Blame:
 
     def failures_above(self, job: Job) -> list[Run]:
         """The outstanding failures of its ancestors."""
-        above = self._snapshot.lineage.ancestors([job.name]) - {job.name}
+        above = self._snapshot.lineage.ancestors([job.name]) - {job.name} if self._outstanding else set()
         return [run for run in self._outstanding if run.subject in above]
 
     def _behind_definition(self, obj: Resource) -> Iterator[Resource | None]:

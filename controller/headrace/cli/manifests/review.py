@@ -23,6 +23,7 @@ from headrace.core.resolve import TASK
 from headrace.reconcile import backfill_plan, catalog, checks, timetable
 from headrace.views.base import did_you_mean
 
+_SUGGESTIONS = 50  # each costs a comparison with every name
 _GRAPH = ("dependsOn", "nodes", "select", "exclude", "job", "dag")
 # The fields of a spec that a Problem's reason can be about.
 _FIELDS = {
@@ -123,14 +124,14 @@ class Review:
         if problem.reason == "MissingConfig" and not project.get(ProjectConfig, PROJECT_NAME):
             problem = Absent(problem.reason, f"{problem.message} These files have no ProjectConfig that could set it.")
         if not (isinstance(problem, Absent) and self._is_excused(project, problem.message)):
-            self.problems.append(locate(project, obj, problem))
+            self.problems.append(locate(project, obj, problem, suggest=len(self.problems) < _SUGGESTIONS))
 
     def _is_excused(self, project: Project, text: str) -> bool:
         """Whether what `text` calls missing may be there after all."""
         return self._partial or not _words(text).isdisjoint(key.name for key in project.refused)
 
 
-def locate(project: Project, obj: Object, problem: Problem) -> Finding:
+def locate(project: Project, obj: Object, problem: Problem, *, suggest: bool = True) -> Finding:
     document = project.documents[obj.key]
     if isinstance(obj, Job) and problem.reason in ("InvalidTemplate", "MissingProjectConfig"):
         resolved = catalog.resolved(project.world, obj.name)
@@ -147,7 +148,7 @@ def locate(project: Project, obj: Object, problem: Problem) -> Finding:
     for field in fields:
         for path, value in _texts(spec[field], ("spec", field)):
             if named := sorted((_words(value) & said) - known):
-                return document.finding(path, problem.message + did_you_mean(named[0], known))
+                return document.finding(path, problem.message + did_you_mean(named[0], known if suggest else ()))
     if problem.reason == "InvalidSchedule" and "Date" not in problem.message:
         return document.finding(["spec", "schedule", "cron"], problem.message.removeprefix("schedule: "))
     return document.finding(["spec", *fields[:1]], problem.message)

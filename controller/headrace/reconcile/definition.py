@@ -11,7 +11,7 @@ from headrace.reconcile.record import S
 from headrace.reconcile.scheduler import Scheduler
 from headrace.state.world import World
 
-_PATIENCE = 5
+_PATIENCE = 15
 _ONLY_INFORM = ("pending_runs", "downstream")
 
 

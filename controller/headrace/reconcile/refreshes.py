@@ -1,7 +1,7 @@
 """What a product's refreshes have built, and whether that is still fresh."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from headrace.api.dagrun import DagRun
@@ -60,7 +60,7 @@ def judge(world: World, product: GlobalDataProduct, plan: Plan, settings: Produc
         return Freshness(True, None, f"Its last refresh, {last.run}, was deleted.")
     for job in plan.jobs:
         if (taken_back := record.job_record(world, job).invalidated_at) and taken_back >= last.start_time:
-            return Freshness(True, taken_back, f"Data of {job} was invalidated or dropped.")
+            return Freshness(True, taken_back.replace(microsecond=0), f"Data of {job} was invalidated or dropped.")
     if spec.outdated_on_change and revision(world, plan) not in (None, last.revision):
         return Freshness(True, None, "A Job behind it has changed.")
     at = freshness.outdated_at(
@@ -71,6 +71,7 @@ def judge(world: World, product: GlobalDataProduct, plan: Plan, settings: Produc
     )
     if at is None:
         return Freshness(False, None, "It does not go out of date with time.")
+    at += timedelta(microseconds=-at.microsecond % 1_000_000)  # up to a whole second
     if world.reached(at):
         return Freshness(True, at, f"It went out of date at {format_time(at)}.")
     return Freshness(False, at, f"It is fresh until {format_time(at)}.")

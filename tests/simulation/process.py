@@ -62,9 +62,10 @@ class Process:
             task.cancel()
 
     @property
-    def idle(self):
-        """Whether it has done all that it means to do about what it has heard."""
-        return self.alive and not self._pending and self.engine.queue.idle and self._loop.time() > self._busy_until
+    def idle_seconds(self):
+        """For how long it has had nothing to do about what it has heard."""
+        idle = self.alive and not self._pending and self.engine.queue.idle
+        return max(self._loop.time() - self._busy_until, 0) if idle else 0
 
     def _busy(self, seconds):
         self._busy_until = max(self._busy_until, self._loop.time() + seconds)
@@ -82,7 +83,7 @@ class Process:
         if self._passes == 2 * _MOST_PASSES:
             self._simulation.fail("at rest", "reconciling never comes to an end")
             self.kill()
-        self._busy(5.1)  # the longest that a status is put off
+        self._busy(0)
         self._cpu += 0.05 if self._random.random() < 0.01 else 0  # so that some keys have to rest
         return self._cpu
 
@@ -152,7 +153,7 @@ class Process:
             if self._strikes("lost_reply"):
                 outcome = ApiError(0, "", "no reply came")
             if self.alive and method != "get" and self._strikes("crash"):
-                self._simulation.crash()
+                self._simulation.crash(self._random.choice((0, 0, 0, 10, 60, 240)))
             self._loop.call_later(self._latency(), lambda: reply.done() or reply.set_result(outcome))
 
         self._loop.call_later(self._latency(), arrive)
@@ -166,7 +167,7 @@ class Process:
         self._pending += 1
         result = await awaitable
         self._pending -= 1
-        self._busy(5.1)
+        self._busy(0)
         return result
 
     async def get(self, kind, namespace, name):

@@ -26,7 +26,8 @@ def check_wake_ups(simulation):
         obj = store.objects.get(key)
         outcome = dispatch.reconcile(key, obj, World(store, NAMESPACE, simulation.loop.now()))
         missed = [action for action in outcome.actions if not isinstance(action, Wake)]
-        if outcome.status and outcome.status != obj.status and not _both_queue(obj.status, outcome.status):
+        due = outcome.status and outcome.patience < simulation.process.idle_seconds
+        if due and outcome.status != obj.status and not _both_queue(obj.status, outcome.status):
             missed += [
                 (name, getattr(obj.status, name), new)
                 for name, new in outcome.status

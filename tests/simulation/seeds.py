@@ -42,6 +42,8 @@ async def _script(simulation):
         simulation.apply(*key, definitions[key])
         await asyncio.sleep(random.choice((0, 0, 1)))
     people = People(simulation, definitions)
+    if random.random() < 0.4:  # an outage of several ticks
+        simulation.loop.call_later(random.uniform(0, 200), simulation.crash, 400)
     watching = asyncio.create_task(_watch_wake_ups(simulation))
     await asyncio.gather(*(_later(random.uniform(0, _STORM), people.act) for _ in range(random.randint(4, 12))))
     await asyncio.sleep(max(0, _STORM - simulation.loop.time()))

@@ -86,9 +86,10 @@ class Simulation:
     def start(self):
         self.process = Process(self)
 
-    def crash(self):
-        self.process.kill()
-        self.loop.call_later(_LONGEST_REQUEST + self.random.choice((0, 0, 0, 10, 60, 240)), self._restart)
+    def crash(self, downtime=0):
+        if self.process.alive:
+            self.process.kill()
+            self.loop.call_later(_LONGEST_REQUEST + downtime, self._restart)
 
     def _restart(self):
         if self._violation is None:
@@ -121,7 +122,7 @@ class Simulation:
     async def check_wake_ups(self):
         """Waits for the operator to fall idle, and then asks whether it should have."""
         for _ in range(2000):
-            if self.process.idle:
+            if self.process.idle_seconds > 1:
                 return rest.check_wake_ups(self)
             await asyncio.sleep(1.0007)
         self.fail("at rest", "the operator never falls idle")

@@ -5,11 +5,13 @@ from itertools import count
 
 import pytest
 
+from headrace.core import admission as ledger
 from headrace.core import names, pod_manifest
-from headrace.core.admission import Claim
+from headrace.core.admission import Claim, capacity
 from headrace.kube.cache import Cache
 from headrace.reconcile import admission, attempt, cursor, pod_state, runs, waits
 from headrace.reconcile.outcome import Outcome
+from headrace.reconcile.scheduler import Scheduler
 from headrace.state.store import Store
 from headrace.state.world import World
 from tests.simulation.seeds import play_seed
@@ -29,13 +31,8 @@ def the_cursor_ignores_runs_that_no_status_has_counted(patch):
 
 
 @bug("no tick is lost")
-def the_cursor_jumps_to_the_present(patch):
-    def past_built(world, place, cadence, jobs):
-        return place.but(
-            through=max(place.through, cadence.calendar.previous(cadence.calendar.at_or_before(world.now)))
-        )
-
-    patch(cursor, "past_built", past_built)
+def only_the_newest_missed_tick_runs(patch):
+    patch(Scheduler, "_catches_up", lambda self: False)
 
 
 @bug("one pod per attempt", "a finished step never runs again")
@@ -69,9 +66,13 @@ def a_refresh_is_named_afresh_after_a_restart(patch):
 
 
 @bug("no overlapping windows")
-def one_run_that_allows_overlap_is_enough(patch):
-    conflicts = Claim.conflicts
-    patch(Claim, "conflicts", lambda self, other: not (self.shared or other.shared) and conflicts(self, other))
+def locks_never_conflict(patch):
+    patch(Claim, "conflicts", lambda *_: False)
+
+
+@bug("pools never overdrawn")
+def a_pool_has_one_slot_too_many(patch):
+    patch(ledger, "capacity", lambda slot, pools: capacity(slot, pools) + slot.startswith("pool/"))
 
 
 @bug("pools never overdrawn", "no overlapping windows")

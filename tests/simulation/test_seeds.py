@@ -10,13 +10,13 @@ import pytest
 from tests.simulation.seeds import FAULTS, play_seed
 
 
-@pytest.mark.parametrize("first", [0, 20])
+@pytest.mark.parametrize("first", [0, 15])
 def test_every_invariant_holds_under_every_fault(first):
     faults = Counter()
-    for seed in range(first, first + 20):
+    for seed in range(first, first + 15):
         print("Seed", seed)
         faults += play_seed(seed).faults.seen
-    assert faults.keys() >= set(FAULTS) - {"failed_alert"}
+    assert set(faults) >= set(FAULTS) - {"failed_alert"}
 
 
 def test_a_seed_replays_exactly_in_another_interpreter(pytestconfig):

@@ -23,14 +23,17 @@ def hours(start, end):
     return (end - start) / timedelta(hours=1)
 
 
+SPRING = "2026-03-01T00:00+01:00", "2026-03-28T00:30+01:00", "2026-03-28T20:10Z", "2026-03-30T04:40Z"
+AUTUMN = "2026-10-01T00:00+02:00", "2026-10-24T00:30+02:00", "2026-10-24T23:10Z", "2026-10-26T07:40Z"
+
+
 @pytest.mark.parametrize(
     ("month", "created", "down", "up", "end", "day_lengths", "month_length"),
     [
-        ("2026-03-01T00:00+01:00", "2026-03-27T00:30+01:00", "2026-03-28T20:10Z", "2026-03-30T04:40Z", "2026-04-01T06:30+02:00", {24: 4, 23: 1}, 743),
-        ("2026-10-01T00:00+02:00", "2026-10-24T00:30+02:00", "2026-10-24T23:10Z", "2026-10-26T07:40Z", "2026-11-01T06:30+01:00", {24: 7, 25: 1}, 745),
+        pytest.param(*SPRING, "2026-04-01T06:30+02:00", {24: 3, 23: 1}, 743, id="spring"),
+        pytest.param(*AUTUMN, "2026-11-01T06:30+01:00", {24: 7, 25: 1}, 745, id="autumn"),
     ],
-    ids=["spring", "autumn"],
-)  # fmt: skip
+)
 async def test_berlin_builds_each_interval_once_through_a_clock_change_and_downtime(
     sim, month, created, down, up, end, day_lengths, month_length
 ):
@@ -85,6 +88,7 @@ async def test_a_failing_product_backs_off_up_to_a_quarter_of_an_hour_and_starts
     pauses = [(when(after["startTime"]) - when(before["finishTime"])).seconds for before, after in pairwise(refreshes)]
     assert pauses[:9] + pauses[10:] == [10, 20, 40, 80, 160, 320, 640, 900, 900, 10]
     await rest.check(sim)
+    assert "." not in sim.status("GlobalDataProduct", "shared")["outdatedAt"]
 
 
 async def test_pods_and_runs_go_by_age_but_for_the_last_success_and_coverage_stays(sim):

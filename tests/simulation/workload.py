@@ -2,7 +2,7 @@
 
 from tests.simulation.process import CHANNEL
 
-PERIODS = (2, 3, 5)
+PERIODS = (2, 2, 3, 5)
 
 
 def definitions(random, end):

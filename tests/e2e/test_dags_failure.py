@@ -87,12 +87,13 @@ def test_deleting_a_node_s_run_cancels_that_node_for_good(project):
     assert nodes(project, run).keys() == {"b"}
 
 
-def test_deleting_a_dag_stops_and_removes_its_runs(project):
+@pytest.mark.parametrize("policy", ["Background", "Foreground"])
+def test_deleting_a_dag_stops_and_removes_its_runs(project, policy):
     gate = Gate(project)
     schedule = p.past("0 3 * * *", "2025-01-02", "2025-01-02", fromStart=True)
     project.apply(job("a", gate.held()), dag("nightly", select=["a"], schedule=schedule))
     gate.reached(p.node(project, "nightly-20250102t0300", "a"))
-    project.delete("Dag", "nightly")
-    for kind in ("DagRun", "JobRun", "Pod", "CronJob"):
+    project.delete("Dag", "nightly", propagationPolicy=policy)
+    for kind in ("Dag", "DagRun", "JobRun", "Pod", "CronJob"):
         project.wait_list(kind, lambda found: not found)
     p.wait_status(project, "Job", "a", pendingRuns=0)

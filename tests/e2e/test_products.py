@@ -171,3 +171,16 @@ def test_fifty_consumers_cause_one_refresh_across_a_restart(own_operator):
     [refresh] = p.runs_of(project, "score")
     assert given == [[p.name_of(refresh)]] * 50
     assert len(project.list("Pod")) == 1
+
+
+def test_a_refresh_during_a_rebuild_does_not_leave_the_product_fresh(project):
+    ticks = {"schedule": p.past("0 2 * * *", "2025-01-02", "2025-01-02"), "window": {"size": "1d"}}
+    project.apply(config(pools=CLOSED), job("raw", pool="closed", **ticks), job("score", after=["raw"], **ticks))
+    p.define(project, product("ltv", job="score"))
+    p.start(project, "Backfill", "rebuild", job="raw", downstream=True, **{"from": "2025-01-01", "to": "2025-01-01"})
+    p.runs_of(project, "raw", 1, ["Waiting"])
+    early = ask(project)
+    project.apply(config(pools={"closed": 1}))
+    project.wait_phase("Backfill", "rebuild", "Succeeded")
+    # That refresh read `raw` while it was known to be wrong.
+    assert ask(project) != early

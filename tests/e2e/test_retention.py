@@ -35,6 +35,28 @@ def test_pods_go_after_their_ttl_and_the_log_tail_stays(project):
     project.wait_list("Pod", lambda pods: not pods)
     assert p.steps(project.get("JobRun", p.name_of(run)))["task"]["logTail"] == "disk full\n"
     project.delete("JobRun", p.name_of(run))
-    project.delete("Job", "orders")
     project.wait_list("ConfigMap", lambda found: not found, labels="headrace.dev/job")
-    project.wait_list("ControllerRevision", lambda found: not found)
+
+
+def test_a_dag_run_goes_with_its_nodes_and_not_before(project):
+    project.apply(config(history={"runs": 2}, pools=CLOSED), job("orders", pool="closed"))
+    project.apply(p.dag("nightly", select=["orders"]))
+    kept = []
+    for name in ("first", "second", "third"):
+        kept.append(p.node(project, p.start(project, "DagRun", name, dag="nightly"), "orders"))
+        p.cancel(project, "DagRun", name)
+    expect_runs(project, *kept[1:])
+    assert set(map(p.name_of, project.list("DagRun"))) == {"second", "third"}
+
+
+def test_a_typo_in_the_project_config_removes_nothing_and_resumes_nothing(project):
+    settings = {"history": {"runs": 100}, "suspend": True}
+    p.define(project, config(**settings), job("orders", schedule={"cron": p.RARELY}))
+    names = [p.start(project, job="orders", action="MarkBuilt", window=days(1, 2)) for _ in range(31)]
+    project.wait_list("JobRun", lambda runs: all(run["status"]["finishTime"] for run in runs))
+    project.apply(config(**settings, config={"my-key": "1"}))
+    assert "my-key" in p.trouble(project, "ProjectConfig", "default")
+    assert "my-key" in p.trouble(project, "Job", "orders")
+    p.settle(project)
+    assert project.get("Job", "orders")["status"]["state"] == "Off"
+    assert sorted(map(p.name_of, project.list("JobRun"))) == sorted(names)

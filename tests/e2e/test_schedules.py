@@ -178,9 +178,29 @@ def test_a_dag_catches_up_and_a_job_s_window_wins_over_its_dag_s(project):
     assert p.windows(p.runs_of(project, "own")) == [p.span(day(n, 2), day(n, 3)) for n in (2, 3)]
 
 
-def test_a_tick_is_not_lost_to_a_bad_commit(project):
-    schedule = past("0 0 * * *", "2025-01-02", "2025-01-02", fromStart=True)
-    project.apply(job("orders", schedule=schedule, window=DAILY, assets=p.sql("{{ if }}")))
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"assets": p.sql("{{ if }}")},
+        {"task": p.sh("true", config={"my-key": "1"})},
+        {"schedule": {"cron": "61 0 * * *"}},
+    ],
+    ids=["template", "unreadable", "cron"],
+)
+def test_a_bad_commit_that_is_reverted_loses_no_tick_and_no_coverage(project, mistake):
+    schedule = past("0 0 * * *", "2025-01-02", "2025-01-09", fromStart=True)
+    good = job("orders", schedule=schedule, window=DAILY, pool="closed")
+    project.apply(config(pools=CLOSED), good)
+    [first] = p.runs_of(project, "orders", 1, ["Waiting"])
+    p.mark_built(project, "orders", days(20, 21))
+    project.patch("Job", "orders", {"spec": mistake})
     p.trouble(project, "Job", "orders")
-    project.apply(job("orders", schedule=schedule, window=DAILY))
-    assert p.windows(p.succeeded(project, "orders", 1)) == [days(1, 2)]
+    p.cancel(project, "JobRun", first)
+    project.patch("Job", "orders", [{"op": "replace", "path": "/spec", "value": good["spec"]}])
+    p.waiting(project, "orders-20250103t0000", "pool closed")
+    p.wait_status(project, "Job", "orders", coverage=[days(20, 21)], lastRuns="-")
+
+
+def test_a_schedule_whose_runs_would_all_lack_a_param_is_stalled(project):
+    project.apply(job("orders", schedule={"cron": RARELY}, params=[{"name": "COUNTRY"}]))
+    assert "COUNTRY" in p.trouble(project, "Job", "orders")

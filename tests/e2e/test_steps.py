@@ -139,3 +139,11 @@ def test_bad_sql_is_reverted_and_its_run_retried(project):
     assert good["status"]["chainId"] == bad["status"]["chainId"]
     assert good["status"]["revision"] != bad["status"]["revision"]
     p.wait_status(project, "Job", "orders", coverage=[p.days(1, 2)], failedWindows=None)
+
+
+def test_odd_bytes_in_a_log_and_odd_values_in_a_result_are_stored(project):
+    outputs = {"none": None, "list": [None, {}], "nul": "a\0b", "float": 1.5e300, "int": 2**63 - 1, "apiVersion": 1}
+    project.apply(job("log", r"printf 'a\0b \377\376 \033[31m end'; false"), job("result", report(outputs=outputs)))
+    failed, succeeded = p.start(project, job="log"), p.start(project, job="result")
+    assert steps(project.wait_phase("JobRun", failed, "Failed"))["task"]["logTail"].endswith(" end")
+    assert project.wait_phase("JobRun", succeeded, "Succeeded")["status"]["result"]["outputs"] == outputs

@@ -74,7 +74,10 @@ def test_a_run_may_set_only_declared_params_that_match(project, params, cause):
 
 
 def test_assets_come_rendered_from_the_job_and_from_config_maps(project):
-    files = {"sql/main.sql": 'select {{ template "name" . }}', "parts.gtpl": '{{ define "name" }}{{ .JOB_NAME }}{{ end }}'}
+    files = {
+        "sql/main.sql": 'select {{ template "name" . }}',
+        "parts.gtpl": '{{ define "name" }}{{ .JOB_NAME }}{{ end }}',
+    }
     assets = {"files": files, "configMaps": [{"name": "files", "path": "more"}]}
     jinja = {"engine": "Jinja", "files": {"a.txt": "{% include 'b.txt' %}!", "b.txt": "{{ JOB_NAME | upper }}"}}
     script = "cd /data/in; grep '' sql/main.sql parts.gtpl more/note.txt; echo '{{ .JOB_NAME }}'"
@@ -102,18 +105,23 @@ def test_the_nearer_setting_wins_and_maps_merge(project):
     def env(name, *keys):
         return [{"name": key, "value": name} for key in keys]
 
-    task = {"uses": "show", "config": layer("step", "B"), "env": env("step", "Z"), "pod": {"labels": {"d": "step"}}}
+    task = {
+        "uses": "show",
+        "config": layer("step", "B", "W"),
+        "env": env("step", "Z"),
+        "pod": {"labels": {"d": "step"}},
+    }
     project.apply(job("orders", task, pod={"labels": layer("job", "c", "d")}))
     assert "show" in p.trouble(project, "Job", "orders", "Reconciling")
     plugin = sh(SHOW_ENV, config=layer("plugin", "A", "B"), env=env("plugin", "Y", "Z"))
     p.define(
         project,
-        config(env=env("project", "X", "Y", "Z"), pod={"labels": layer("project", "a", "b", "c", "d")}),
+        config(env=env("project", "W", "X", "Y", "Z"), pod={"labels": layer("project", "a", "b", "c", "d")}),
         resource("Plugin", "show", **plugin, pod={"labels": layer("plugin", "b", "c", "d")}),
     )
     run = p.run_job(project, "orders")
     found, labels = env_of(project, run), p.pods(project, run)[0]["metadata"]["labels"]
-    assert [found[key] for key in "ABXYZ"] == ["plugin", "step", "project", "plugin", "step"]
+    assert [found[key] for key in "ABWXYZ"] == ["plugin", "step", "step", "project", "plugin", "step"]
     assert [labels[key] for key in "abcd"] == ["project", "plugin", "job", "step"]
 
     project.patch("Plugin", "show", {"spec": {"required": ["TOPIC"]}})

@@ -142,3 +142,15 @@ def test_depends_on_past_holds_later_ticks_until_the_failed_one_is_built(project
     later = [project.wait_phase("JobRun", f"balance-2025010{n}t0200", "Succeeded") for n in (3, 4)]
     assert p.in_order(project.get("JobRun", "again"), *later)
     p.wait_status(project, "Job", "balance", coverage=[days(1, 4)])
+
+
+def test_a_drop_takes_back_all_coverage_and_a_preview_changes_nothing(project):
+    plugin = p.resource("Plugin", "table", **p.sh('echo "$RUN_ACTION"'), actions=["Preview", "Drop"])
+    project.apply(plugin, job("orders", {"uses": "table"}, hooks=[p.hook("never", "Pre", "false")]), job("plain"))
+    p.mark_built(project, "orders", days(1, 2))
+    assert p.log(project, p.run_job(project, "orders", action="Preview")) == "Preview\n"
+    p.wait_status(project, "Job", "orders", coverage=[days(1, 2)], lastRuns=None)
+    assert p.log(project, p.run_job(project, "orders", action="Drop")) == "Drop\n"
+    p.wait_status(project, "Job", "orders", coverage=None, lastRuns=None)
+    # A task that knows no Drop would simply run.
+    assert "Drop" in p.run_job(project, "plain", "Failed", action="Drop")["status"]["message"]

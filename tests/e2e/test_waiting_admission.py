@@ -38,7 +38,8 @@ def test_a_pool_serves_the_oldest_first_and_backfills_last(project):
     p.waiting(project, "starved-20250102t0000", "is not built")
     p.start(project, "Backfill", job="filled", **{"from": "2025-01-01", "to": "2025-01-01"})
     p.runs_of(project, "filled", 1, ["Waiting"])
-    p.waiting(project, p.start(project, job="by-hand"), "pool warehouse")
+    # Of runs that were created in the same second, the one with the older tick goes first.
+    p.waiting(project, p.start(project, job="by-hand", scheduledTime=p.day(1)), "pool warehouse")
     project.apply(job("scheduled", schedule={**ticks, "fromStart": True}, window=DAILY, pool="warehouse"))
     p.waiting(project, "scheduled-20250102t0000", "pool warehouse")
     project.apply(config(pools={"warehouse": 1}))

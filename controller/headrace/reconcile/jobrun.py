@@ -4,11 +4,13 @@ from contextlib import suppress
 
 from headrace.api.builtin import Pod
 from headrace.api.jobrun import JobRun, JobRunStatus
+from headrace.api.phase import Phase
 from headrace.core.problem import Invalid, Problem
 from headrace.core.resolve import ResolvedJob
+from headrace.core.spans import to_window
 from headrace.reconcile import catalog, pod_state, progress, revision, runs, steps
 from headrace.reconcile.outcome import Action, Delete, Outcome, hold
-from headrace.reconcile.start import Start
+from headrace.reconcile.start import NO_POD, Start
 from headrace.state.world import World
 
 
@@ -37,12 +39,23 @@ def _begin(run: JobRun, world: World) -> tuple[JobRunStatus | None, list[Action]
 
 
 def _carry_on(run: JobRun, world: World) -> tuple[JobRunStatus | None, list[Action]]:
+    if run.spec.action in NO_POD:
+        return _marked(run, world), []
     if job := _frozen(run, world):
         return steps.proceed(world, run, run.status, job)
     pods = (world.get(Pod, step.pod) for step in run.status.steps if step.pod)
     if going := [pod for pod in pods if pod and not pod_state.stopped(world, pod)]:
         return None, [Delete(pod) for pod in going if run.cancelled and not pod.deleting]
     return progress.failed(world, run.status, revision.lost(run.status.revision or "")), []
+
+
+def _marked(run: JobRun, world: World) -> JobRunStatus:
+    status, action = run.status, run.spec.action
+    assert status.window
+    done = "marked as built" if action == "MarkBuilt" else "no longer built"
+    return progress.ended(
+        world, status, Phase.SUCCEEDED, action, f"{status.job}: {to_window(status.window)} is {done}."
+    )
 
 
 def _frozen(run: JobRun, world: World) -> ResolvedJob | None:

@@ -33,7 +33,7 @@ from headrace.reconcile.timing import Timing
 from headrace.state.world import World
 
 _NODE_PATIENCE = timedelta(seconds=30)
-_NO_POD = ("MarkBuilt", "Invalidate")
+NO_POD = ("MarkBuilt", "Invalidate")
 
 
 @dataclass
@@ -59,10 +59,10 @@ class Start:
             return None
         try:
             job = catalog.existing(world, Job, self.status.job or "")
-            resolved = None if run.spec.action in _NO_POD else self._checked(job, seat)
+            resolved = None if run.spec.action in NO_POD else self._checked(job, seat)
         except Problem as problem:
             return self._hindered(problem)
-        if resolved is None and run.spec.action not in _NO_POD:
+        if resolved is None and run.spec.action not in NO_POD:
             return None
         try:
             return self._admit(job, resolved, seat)
@@ -152,8 +152,8 @@ class Start:
         fixed, mode = timing.fixed(world, run, job, when, seat)
         status = status.but(window=to_interval(fixed), mode=mode, start_time=progress.instant(world))
         if resolved is None:
-            done = "marked as built" if action == "MarkBuilt" else "no longer built"
-            return progress.ended(world, status, Phase.SUCCEEDED, action, f"{job.name}: {fixed} is {done}.")
+            # It ends in its next pass. A run that ended now would hold no lock, and could be overtaken.
+            return progress.running(status, "It is starting.")
         self.admitted = resolved
         given = inputs.choose(world, job, reach(fixed, mode), seat) if action == "Run" else None
         return status.but(revision=resolved.revision, inputs=given or None)

@@ -188,8 +188,11 @@ class _Walk:
             self._hindrance = f"Run {name} cannot be created: {refusal.message}"
 
     def _concluded(self, status: BackfillStatus) -> BackfillStatus:
-        world, counts, total = self.world, self._counts, self._counts.total()
-        succeeded = counts[Phase.SUCCEEDED] + counts[Phase.PARTIALLY_SUCCEEDED]
+        world, counts = self.world, self._counts
+        # To have taken data back is no success of a backfill's.
+        invalidations = sum(stage.count for stage in self.plan.stages if stage.action == "Invalidate")
+        total = counts.total() - invalidations
+        succeeded = counts[Phase.SUCCEEDED] + counts[Phase.PARTIALLY_SUCCEEDED] - invalidations
         if succeeded == total:
             phase = Phase.PARTIALLY_SUCCEEDED if counts[Phase.PARTIALLY_SUCCEEDED] else Phase.SUCCEEDED
             message = f"All {total:,} runs succeeded." if total else "No past tick in the range needed a run."
@@ -198,5 +201,5 @@ class _Walk:
         first = f" {status.failures[0].run}: {status.failures[0].message}" if status.failures else ""
         message = f"{total - succeeded - counts[_SKIPPED]:,} of {total:,} runs failed{skipped}.{first}"
         return progress.ended(
-            world, status, Phase.PARTIALLY_FAILED if succeeded else Phase.FAILED, "RunFailed", message
+            world, status, Phase.PARTIALLY_FAILED if succeeded > 0 else Phase.FAILED, "RunFailed", message
         )

@@ -171,6 +171,9 @@ class Audit:
                 (start, end), (other_start, other_end) = window_of(run), window_of(other)
                 if max(start, other_start) < min(end, other_end):
                     self._fail("no overlapping windows", f"{_name(run)} and {_name(other)}")
+        if "action" in run["spec"]:
+            return
+        going = [each for each in going if "action" not in each["spec"]]
         if pool := self._pool(run):
             size = max(spec["pools"][pool] for spec in self.specs["ProjectConfig", "default"])
             if sum(self._pool(each) == pool for each in going) > size:

@@ -1,9 +1,15 @@
-"""Orders of events that are too rare to leave to the quick set of seeds."""
+"""Cases and orders of events that are too rare to leave to the quick set of seeds."""
 
 from asyncio import sleep
+from datetime import timedelta
+from itertools import pairwise
 
 from headrace.kube.errors import ApiError
+from tests.simulation.audit import finished
+from tests.simulation.clock import when
 from tests.simulation.kubelet import Fate
+
+NEW_YEAR = {"start": "2026-01-01T00:00:00Z", "end": "2026-01-02T00:00:00Z"}
 
 
 def once(sim, holds, deed):
@@ -106,3 +112,30 @@ async def test_an_unknown_name_stalls_a_job_unless_a_project_could_bring_it(sim)
     await sleep(60)
     reasons = [sim.status("Job", name)["conditions"][0]["reason"] for name in ("typo", "early")]
     assert reasons == ["InvalidTemplate", "MissingProjectConfig"]
+
+
+async def test_marks_that_are_decided_together_hold_their_locks_in_turn(sim):
+    sim.apply("Job", "orders")
+    await sleep(10)
+    sim.faults.slow_request = 0.5
+    for number, action in enumerate(("MarkBuilt", "Invalidate") * 4):
+        sim.apply("JobRun", f"mark-{number}", {"job": "orders", "action": action, "window": NEW_YEAR})
+    await sleep(600)
+    runs = [(time, old, new) for time, _, kind, old, new in sim.history if kind == "JobRun" and old]
+    ends = [(time, when(new["status"]["startTime"])) for time, old, new in runs if finished(new) and not finished(old)]
+    assert len(ends) == 8
+    assert all(stored - began < timedelta(milliseconds=1) for (stored, _), (_, began) in pairwise(ends))
+    sim.audit.data.conclude()
+
+
+async def test_a_refresh_builds_again_what_was_invalidated_behind_its_product(sim):
+    sim.apply("Job", "source")
+    sim.apply("GlobalDataProduct", "shared", "job: source")
+    sim.apply("Job", "reader", "dependsOn: [{product: shared}]")
+    invalidate = {"job": "source", "action": "Invalidate", "window": NEW_YEAR}
+    for number, spec in enumerate(("job: reader", invalidate, "job: reader")):
+        sim.apply("JobRun", f"run-{number}", spec)
+        await sleep(60)
+    built = [(it.env["RUN_MODE"], it.env["DSTART"]) for it in sim.kubelet.containers.values() if it.job == "source"]
+    assert built == [("Full", "1970-01-01T00:00:00Z"), ("Incremental", NEW_YEAR["start"])]
+    assert "gaps" not in sim.status("Job", "source")

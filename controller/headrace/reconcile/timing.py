@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from headrace.api import labels
 from headrace.api.definition import Mode
 from headrace.api.job import Job
 from headrace.api.jobrun import JobRun, JobRunStatus
@@ -62,6 +63,9 @@ def fixed(world: World, run: JobRun, job: Job, timing: Timing, seat: Seat | None
     end = timing.until or world.now.replace(microsecond=0)
     built = record.built(world, job.name)
     if built and timing.mode != "Full":
-        return Window(min(built[-1].end, end), end), timing.mode
+        # A refresh also builds what was taken back, or its product would be fresh with a hole in it.
+        refreshes = (run.spec.triggered_by or "").startswith(labels.BY_PRODUCT)
+        start = built[0 if refreshes and record.job_record(world, job.name).invalidated_at else -1].end
+        return Window(min(start, end), end), timing.mode
     insists = run.spec.action != "Run" or (run.spec.mode == "Incremental" and seat is None)
     return Window(min(EPOCH, end), end), timing.mode if insists else "Full"

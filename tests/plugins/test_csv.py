@@ -50,6 +50,7 @@ REFUSED = {
     "a point that may be either": ("id;amount\n1;1.234\n", "Set DECIMAL_MARK"),
     "both marks": (SEMICOLONS + "4;Bo;2,5;\n", "line 5: amount is '2,5'"),
     "a date that may be either": ("id,day\n1,01/02/2025\n", "set DATE_FORMAT"),
+    "a month by name": ('id,day\n1,1. März 2025\n2,"Mar 2, 2025"\n', "set DATE_FORMAT"),
     "no such date": (CLEAN + "4,Bo,1,2025-02-30\n", "line 5: day is '2025-02-30'"),
 }
 

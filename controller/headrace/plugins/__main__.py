@@ -3,6 +3,7 @@
 A plugin is imported only when it is asked for, so each needs only its own extra and starts quickly.
 """
 
+import gc
 import importlib
 import os
 import sys
@@ -80,9 +81,10 @@ class _NoPandas:
 
 
 def _slim() -> None:
-    """Saves about 100 MB: Arrow imports pandas wherever it can, and its own allocator keeps what was freed."""
+    """For memory and speed. Arrow imports pandas wherever it can, and its own allocator keeps what was freed."""
     sys.meta_path.insert(0, _NoPandas())
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    gc.set_threshold(100_000)  # Else half of a CSV load's time goes to searching its rows for cycles.
 
 
 if __name__ == "__main__":

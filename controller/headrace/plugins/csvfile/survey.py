@@ -22,9 +22,10 @@ from headrace.plugins.errors import TaskError
 from headrace.plugins.step import Step
 
 _WHOLE = r"0|[1-9]\d{0,17}"
+_MONTH = r"[A-Za-z\x{c0}-\x{52f}]{3,9}"  # Not \pL, which takes longer to compile than a chunk to match.
 _LOCAL_DATE = (
     r"(\d\d?[./-]\d\d?[./-]\d{4}|\d\d?[/-]\d\d?[/-]\d\d|\d\d\.\d\d\.\d\d"
-    r"|\d\d?\.?[ -]\pL{3,9}\.?[ -]\d\d(\d\d)?|\pL{3,9}\.? \d\d?, \d{4})"
+    rf"|\d\d?\.?[ -]{_MONTH}\.?[ -]\d\d(\d\d)?|{_MONTH}\.? \d\d?, \d{{4}})"
 )
 # A value has the first shape that it matches.
 _SHAPES = {

@@ -13,6 +13,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} no longer sees changes. Its log says why."
+      - alert: HeadraceNamespaceIsDenied
+        expr: headrace_denied_namespaces > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} may not read a namespace that it should serve. Its log says which."
       - alert: HeadraceIsBehind
         expr: headrace_queue_depth > 500
         for: 10m

@@ -16,6 +16,7 @@ from headrace.core.isolation import Renderer
 from headrace.kube.client import Client
 from headrace.kube.engine import Engine
 from headrace.kube.lease import Fenced, Lease
+from headrace.operator.access import Access
 from headrace.operator.channels import Channels
 from headrace.operator.crds import await_crds
 from headrace.operator.endpoints import listening
@@ -51,7 +52,11 @@ async def serve(options: Options) -> None:
 
     async def run() -> None:
         async with Client.connect(options.context, options.kubeconfig, labels.OPERATOR_FIELD_MANAGER) as client:
-            await _Operator(client, options, catch_signals).run()
+            own = client.namespace if client.context is None or not options.namespaces else None
+            access = Access(client, Scope(options.namespaces, options.plugin_namespace or own))
+            await access.check()
+            while True:  # from nothing each time, so that no namespace is acted on while it is half listed
+                await race(_Operator(client, options, access, catch_signals).run(), access.changed())
 
     catch_signals()
     await race(stop.wait(), run())
@@ -59,10 +64,9 @@ async def serve(options: Options) -> None:
 
 
 class _Operator:
-    def __init__(self, client: Client, options: Options, catch_signals: Callable[[], None]) -> None:
+    def __init__(self, client: Client, options: Options, access: Access, catch_signals: Callable[[], None]) -> None:
         self._client, self._port, self._catch_signals = client, options.port, catch_signals
-        own = client.namespace if client.context is None or not options.namespaces else None
-        self._scope = scope = Scope(options.namespaces, options.plugin_namespace or own)
+        self._scope = scope = access.scope
         self._lease = None
         if options.leader_elect:
             identity = f"{os.environ.get('POD_ID') or socket.gethostname()}_{secrets.token_hex(4)}"
@@ -76,7 +80,7 @@ class _Operator:
             serves=scope.serves,
         )
         self._watches = Watches(client, self._engine.cache, scope)
-        self._metrics = Metrics(self._engine, self._watches.dead)
+        self._metrics = Metrics(self._engine, self._watches.dead, len(access.denied))
         self._ready = asyncio.Event()
 
     async def run(self) -> None:

@@ -32,9 +32,9 @@ _WAITS = frozenset(Wait)
 
 
 class Metrics(Collector):
-    def __init__(self, engine: Engine, dead: Callable[[], Sequence[object]]) -> None:
+    def __init__(self, engine: Engine, dead: Callable[[], Sequence[object]], denied: int) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._engine, self._dead = engine, dead
+        self._engine, self._dead, self._denied = engine, dead, denied
         self._acting = False
         self._namespaces: set[str] = set()
         self._finished = Counter("headrace_runs_finished", "Runs that ended.", (*_PLACE, "phase"), registry=None)
@@ -65,9 +65,10 @@ class Metrics(Collector):
     def _changed(self, key: Key, old: Object | None, new: Object | None) -> None:
         if key.kind not in _RUNS or new is None:
             return
-        run, before, place = cast(Run, new), cast(Run, old) if old and old.uid == new.uid else None, key[1::-1]
+        self._open(key.namespace)
+        run, place = cast(Run, new), (key.namespace, key.kind)
+        before = cast(Run, old) if old and old.uid == new.uid else None
         if before is None:
-            self._open(key.namespace)
             if run.scheduled and run.spec.scheduled_time and run.owner and run.owner.kind in _DEFINITIONS:
                 self._lag.labels(*place).observe(max(_age(run.spec.scheduled_time), 0))
             return
@@ -103,6 +104,7 @@ class Metrics(Collector):
                 metric.remove(*values)
         yield GaugeMetricFamily("headrace_leader", "1 on the replica that acts.", self._acting)
         yield GaugeMetricFamily("headrace_dead_watches", "Watches that no longer work.", len(self._dead()))
+        yield GaugeMetricFamily("headrace_denied_namespaces", "Named namespaces that it may not read.", self._denied)
         yield GaugeMetricFamily("headrace_queue_depth", "Objects that wait to be reconciled.", len(engine.queue))
         yield CounterMetricFamily("headrace_reconcile_errors", "Passes that failed and are repeated.", engine.errors)
         yield from census.gauges()

@@ -95,6 +95,6 @@ def test_the_page_loads_only_its_own_files_and_every_one_of_them():
     while queue:
         if (path := queue.pop().resolve()) not in reached:
             reached.add(path)
-            named = re.findall(rb'(?:\bfrom ?|url\()"([^"#]+)"', path.read_bytes())
+            named = re.findall(rb'(?:\bfrom ?|url\()"([^"#\s]+)"', path.read_bytes())
             queue += [path.parent / name.decode() for name in named]
     assert reached == {path for path in static.rglob("*") if path.is_file()}

@@ -11,19 +11,20 @@ from playwright.sync_api import expect
 from tests.web.driver import Server, button, job, nodes, rows
 
 LAYERS, WIDTH = 20, 250
+TIME = "2026-01-01T00:00:00Z"
 READY = {
     "type": "Ready",
     "status": "True",
     "reason": "Accepted",
     "message": "",
-    "lastTransitionTime": "2026-01-01T00:00:00Z",
+    "lastTransitionTime": TIME,
 }
 
 
 def fill(project):
     """Each Job reads two of the layer before, and has a status with ten recent runs."""
     pick = random.Random(0)
-    recent = [{"name": f"run-{n}", "phase": "Succeeded", "finishTime": "2026-01-01T00:00:00Z"} for n in range(10)]
+    recent = [{"name": f"run-{n}", "phase": "Succeeded", "finishTime": TIME} for n in range(10)]
     status = {"status": {"observedGeneration": 1, "conditions": [READY], "recentRuns": recent}}
     jobs = [
         job(f"job-{layer}-{index}", {"dependsOn": [{"job": f"job-{layer - 1}-{up}"} for up in ups if layer]})
@@ -32,9 +33,8 @@ def fill(project):
         for ups in [pick.sample(range(WIDTH), 2)]
     ]
     with ThreadPoolExecutor(8) as pool:
-        list(
-            pool.map(lambda one: project.patch("Job", project.create(one)["metadata"]["name"], status, "status"), jobs)
-        )
+        made = list(pool.map(project.create, jobs))
+        list(pool.map(lambda one: project.patch("Job", one["metadata"]["name"], status, "status"), made))
 
 
 def test_five_thousand_jobs(new_cluster, browser, tab):

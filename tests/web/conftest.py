@@ -31,9 +31,7 @@ def tab(browser):
     faults = []
     listeners = {
         "weberror": lambda error: faults.append(error.error.stack),
-        "console": lambda line: (
-            ("Content Security" in line.text or "Trusted" in line.text) and faults.append(line.text)
-        ),
+        "console": lambda line: re.search("Content Security|Trusted", line.text) and faults.append(line.text),
     }
     for event, listener in listeners.items():
         browser.context.on(event, listener)

@@ -13,14 +13,10 @@ from tests.support.project import TIMEOUT
 
 class Server:
     def __init__(self, env, *arguments):
-        command = [sys.executable, "-m", "headrace", "ui", "--no-browser", "--port=0", *arguments]
-        self.process = subprocess.Popen(
-            ["setpriv", "--pdeathsig=KILL", *command],
-            env=env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        # A shell's background job, as pytest may be, ignores Ctrl-C and hands that down.
+        wrappers = ["setpriv", "--pdeathsig=KILL", "env", "--default-signal=INT"]
+        command = [*wrappers, sys.executable, "-m", "headrace", "ui", "--no-browser", "--port=0", *arguments]
+        self.process = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
         self.link = self.process.stdout.readline().strip()
         assert self.link, self.process.stderr.read()
         self.port = urlsplit(self.link).port

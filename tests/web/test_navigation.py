@@ -75,7 +75,8 @@ def test_a_product_turns_fresh_in_the_lineage(project, visit):
     button(page, "Refresh if outdated").click()
     button(page, "Close the run").click()
     page.get_by_role("tab", name="Lineage").click()
-    expect(page.locator(".node.good")).to_have_text([re.compile("orders"), re.compile("ltvFresh, expires in 1[12]h")])
+    expect(page.locator(".node.good[title=ltv]")).to_contain_text(re.compile("Fresh, expires in 1[12]h"))
+    expect(page.locator(".node.good[title=orders]")).to_contain_text("Succeeded")
 
 
 def test_long_lists_are_paged_and_follow_the_cluster(project, visit):

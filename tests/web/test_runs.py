@@ -105,10 +105,10 @@ def test_the_table_tab_imports_previews_fills_a_gap_and_drops(project, visit):
     day = page.get_by_role("group", name="Runs by day").get_by_role("button", name="1 succeeded")
     day.click()
     expect(page.get_by_label("From")).to_have_value(project.get("JobRun", name)["status"]["startTime"][:10])
-    page.get_by_label("Tests", exact=True).check()
+    page.get_by_role("radio", name="Tests").check()
     expect(rows(page, "Tests")).to_have_text([re.compile("PassedidsUnique")])
 
-    page.get_by_label("Data preview").check()
+    page.keyboard.press("ArrowLeft")
     button(page, "Load preview").click()
     expect(rows(page, "Preview").locator("td")).to_have_text([str(2**63 - 1), MARKUP, "2", "null"])
 

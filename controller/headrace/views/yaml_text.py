@@ -18,6 +18,8 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         style = "|" if "\n" in text else "'" if _MISREAD.fullmatch(text) else None
+        if re.search("[\x85\u2028\u2029]", text):  # YAML reads these as line breaks, unless they are escaped
+            style = '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

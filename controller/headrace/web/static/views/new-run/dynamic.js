@@ -12,7 +12,7 @@ import { Picker } from "./picker.js";
 
 const FLAGS = { upstream: "With upstream", downstream: "With downstream", noIntegrations: "Exclude integrations", noExports: "Exclude exports" };
 
-export function Dynamic({ asset, chooser }) {
+export function Dynamic({ asset }) {
   const here = route.use();
   const names = (here.with ?? (asset?.kind === "Job" ? asset.name : "")).split(" ").filter(Boolean);
   const choose = (next) => adjust({ with: [...new Set(next)].join(" ") || " " }); // a blank keeps the asset from coming back
@@ -27,7 +27,7 @@ export function Dynamic({ asset, chooser }) {
     ? html`<${Graph} label="The run's graph" ...${drawn(plan.data)} current="job/${names[0]}" />`
     : !names.length && html`<${Empty} icon="workflow">Add an asset, or a selector such as <code>tag:finance</code>.<//>`;
   return html`
-    <${Frame} chooser=${chooser} graph=${graph} plan=${plan} canvas=${canvas} name=${names[0]?.replace(/^\w+:|[^-a-z0-9]/g, "")}>
+    <${Frame} graph=${graph} plan=${plan} canvas=${canvas} name=${names[0]?.replace(/^\w+:|[^-a-z0-9]/g, "")}>
       <${Picker} label="Add an asset" selectors onPick=${({ name }) => choose([...names, ...name.split(" ")])} />
       <div class="row">
         ${names.map(

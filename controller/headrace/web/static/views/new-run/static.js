@@ -64,7 +64,7 @@ function Inspector({ node, others, onChange, onRemove }) {
   `;
 }
 
-export function Static({ asset, chooser }) {
+export function Static({ asset }) {
   const key = `${route.use().namespace} ${asset && idOf(asset)}`;
   const preselected = asset ? [{ id: idOf(asset), after: [] }] : [];
   const nodes = canvases.use()[key] ?? preselected;
@@ -103,7 +103,7 @@ export function Static({ asset, chooser }) {
       </div>`
     : html`<${Empty} icon="workflow">Add a Job or a product.<//>`;
   return html`
-    <${Frame} chooser=${chooser} graph=${graph} plan=${plan} canvas=${canvas} name=${picked && nameOf(nodes[0].id)}>
+    <${Frame} graph=${graph} plan=${plan} canvas=${canvas} name=${picked && nameOf(nodes[0].id)}>
       <${Picker} label="Add a node" onPick=${(option) => add(option).catch(({ message }) => notify(message, { failed: true }))} />
       <div class="pairs">
         <${Check} label="With its upstream" value=${around.up} onChange=${(up) => setAround({ ...around, up })} />

@@ -7,8 +7,12 @@ import { Static } from "./static.js";
 export function NewRun({ asset }) {
   // A selector cannot name a product.
   const build = route.use().build ?? (asset?.kind === "GlobalDataProduct" ? "static" : "dynamic");
-  const chooser = html`
-    <${Choice} label="Kind of run" value=${build} options=${{ dynamic: "Dynamic", static: "Static" }} onChange=${(build) => adjust({ build })} />
+  return html`
+    <div class="builder">
+      <header>
+        <${Choice} label="Kind of run" value=${build} options=${{ dynamic: "Dynamic", static: "Static" }} onChange=${(build) => adjust({ build })} />
+      </header>
+      <${build === "static" ? Static : Dynamic} asset=${asset} />
+    </div>
   `;
-  return html`<${build === "static" ? Static : Dynamic} asset=${asset} chooser=${chooser} />`;
 }

@@ -11,7 +11,7 @@ function cell(value) {
   return html`<td class=${typeof value === "number" ? "number" : "short"} title=${text}>${text}</td>`;
 }
 
-export function Preview({ job, chooser }) {
+export function Preview({ job }) {
   const [{ table, error, busy }, setState] = useState({});
   async function load() {
     setState({ busy: true });
@@ -20,13 +20,12 @@ export function Preview({ job, chooser }) {
   const numeric = (index) => table.rows.some((row) => typeof row[index] === "number");
   return html`
     <div class="toolbar">
-      ${chooser}
       <span class="spacer" />
       ${table && html`<span class="muted">${plural(table.rows.length, "row")}</span>`}
       <${Button} icon="refresh-cw" onClick=${load}>${table ? "Load again" : "Load preview"}<//>
     </div>
     ${table
-      ? html`<div class="scroller roomy" tabindex="0">
+      ? html`<div class="scroller" tabindex="0">
           <table class="rows" aria-label="Preview">
             <thead><tr>${table.columns.map((name, index) => html`<th scope="col" class=${numeric(index) ? "number" : null}>${name}</th>`)}</tr></thead>
             <tbody>${table.rows.map((row) => html`<tr>${row.map(cell)}</tr>`)}</tbody>

@@ -54,7 +54,7 @@ function Timeline({ job, from, to, onChange }) {
   return html`<div class="timeline" role="group" aria-label="Runs by day">${calendar(to).map(column)}</div>`;
 }
 
-export function JobRuns({ job: { summary: { name } }, chooser }) {
+export function JobRuns({ job: { summary: { name } } }) {
   const { from, to, run } = route.use();
   const [offset, setOffset] = useState(0);
   const { data, error, stale } = useLive("runs", { job: name, ...dateRange(from, to), offset });
@@ -64,7 +64,6 @@ export function JobRuns({ job: { summary: { name } }, chooser }) {
   }
   return html`
     <div class="toolbar">
-      ${chooser}
       <${Timeline} job=${name} from=${from} to=${to} onChange=${filter} />
       <${DateRange} from=${from} to=${to} onChange=${filter} />
       ${data && html`<${Pager} page=${data.page} onChange=${setOffset} />`}
@@ -72,7 +71,7 @@ export function JobRuns({ job: { summary: { name } }, chooser }) {
     ${!data
       ? html`<${Pending} error=${error} />`
       : data.page.total
-        ? html`<div class="scroller roomy">
+        ? html`<div class="scroller">
             <${Table} label="Runs of ${name}" columns=${COLUMNS} rows=${data.page.rows} stale=${stale} current=${(row) => run === `JobRun/${row.name}`} />
           </div>`
         : html`<${Empty} icon="rotate-ccw-clock">${from || to ? "No run on these days." : "It has not run yet."}<//>`}

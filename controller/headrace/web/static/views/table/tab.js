@@ -59,7 +59,6 @@ function Job({ job }) {
   const wanted = route.use().section;
   const section = Object.hasOwn(SECTIONS, wanted) ? wanted : "";
   const captions = Object.fromEntries(Object.entries(SECTIONS).map(([name, [caption]]) => [name, caption]));
-  const chooser = html`<${Choice} label="Section" value=${section} options=${captions} onChange=${(section) => adjust({ section })} />`;
   const figures = {
     "Active tests": activeTests(job),
     "Last successful run": html`<${Ago} time=${summary.lastSuccessTime} otherwise="Never" />`,
@@ -85,7 +84,10 @@ function Job({ job }) {
       <${Problem} text=${summary.message} />
       <div class="measures"><${Facts} look="figures" facts=${figures} /><${Coverage} job=${job} /></div>
     </div>
-    <${SECTIONS[section][1]} job=${job} chooser=${chooser} />
+    <div class="sections">
+      <div class="toolbar"><${Choice} label="Section" value=${section} options=${captions} onChange=${(section) => adjust({ section })} /></div>
+      <${SECTIONS[section][1]} job=${job} />
+    </div>
   `;
 }
 

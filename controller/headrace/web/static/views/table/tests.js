@@ -96,12 +96,12 @@ const TABLE = {
   Message: ["fill", (row) => html`<span title=${row.result?.message}>${row.result?.message}</span>`],
 };
 
-export function Tests({ job, chooser }) {
+export function Tests({ job }) {
   const rows = (job.spec.tests ?? []).map((test) => ({ ...formOf(test), result: job.testResults.find(({ name }) => name === test.name) }));
   return html`
-    <div class="toolbar">${chooser}</div>
+    <div class="toolbar" />
     ${rows.length
-      ? html`<div class="scroller roomy"><${Table} label="Tests" columns=${TABLE} rows=${rows} /></div>`
+      ? html`<div class="scroller"><${Table} label="Tests" columns=${TABLE} rows=${rows} /></div>`
       : html`<${Empty} icon="flask-conical">It has no tests.<//>`}
   `;
 }

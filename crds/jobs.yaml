@@ -1507,7 +1507,7 @@ spec:
               invalidatedAt:
                 format: date-time
                 type: string
-                description: When a window was last taken back by Invalidate or Drop.
+                description: When a window was last taken back by Invalidate or Drop, or backfilled after that.
               rows:
                 type: integer
                 description: The table's rows, as last reported.

@@ -186,7 +186,7 @@ class JobStatus(DefinitionStatus):
     failed_windows: tuple[Span, ...] = ()
     """Merged windows whose last run failed (the newest 1,000)."""
     invalidated_at: Time | None = None
-    """When a window was last taken back by Invalidate or Drop."""
+    """When a window was last taken back by Invalidate or Drop, or backfilled after that."""
     rows: int | None = None
     """The table's rows, as last reported."""
     tests: str | None = None

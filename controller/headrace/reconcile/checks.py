@@ -70,7 +70,8 @@ def _try_templates(world: World, job: Job, resolved: ResolvedJob) -> Analysis | 
 def check_job(world: World, job: Job, *, with_upstream: bool = True) -> None:
     """All that `analyse` does not check: its schedule, and the other resources that it names."""
     timetable.zone_of(world, job)
-    timetable.cadence_of(world, job)
+    if timetable.cadence_of(world, job) and (unset := [each.name for each in job.spec.params if each.default is None]):
+        raise Invalid("InvalidParam", f"A scheduled run sets no params. Give {', '.join(unset)} a default.")
     if with_upstream:
         lineage = world.lineage(around=job.name)
         if cycle := lineage.cycle(job.name):

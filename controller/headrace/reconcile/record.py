@@ -126,6 +126,8 @@ def _effect(status: JobStatus, run: JobRun) -> dict[str, object]:
         # A Full run replaces the table, so whatever lay after its window is no longer there.
         covered = coverage.add(() if run.status.mode == "Full" and action == "Run" else covered, window)
         failed = coverage.remove(failed, window)
+        if run.backfilled and status.invalidated_at:  # a product refreshed during the rebuild holds the old data
+            changes["invalidated_at"] = finish_time(run)
         if result and result.rows is not None:
             changes["rows"] = result.rows
     covered = covered[-limits.COVERAGE_WINDOWS :]

@@ -19,6 +19,7 @@ from headrace.sandbox.cluster import MAX_ID, Sandbox
 from headrace.sandbox.host import SandboxError, run
 
 _NAMESPACE = "headrace-demo"  # on a cluster that the user names; a sandbox has `default` to spare
+_HEADRACE = (sys.executable, "-P", "-m", "headrace")
 _CLAIMS = ("warehouse", "lake")
 _CRDS = tuple(f"crd/{kind.PLURAL}.{labels.GROUP}" for kind in RESOURCES)
 
@@ -62,7 +63,7 @@ class _Shell:
         """Print the command, and run it with its output on the terminal."""
         typed = shlex.join((program, *arguments))
         click.secho(f"$ {typed}", fg="cyan")
-        start = (sys.executable, "-P", "-m", "headrace") if program == "headrace" else (program,)
+        start = _HEADRACE if program == "headrace" else (program,)
         where = (f"--context={self.target.context}", f"--namespace={self.namespace}")
         command = (*start, *arguments, *where)
         if subprocess.run(command, env=self.target.env, stdin=subprocess.DEVNULL, check=False).returncode:
@@ -116,16 +117,18 @@ def _named_cluster(context: str, image: str, task_image: str, keep: bool) -> Ite
     if missing := [name for name in ("kubectl", "helm") if not shutil.which(name)]:
         raise SandboxError(f"--context needs {' and '.join(missing)} on the PATH.")
     # All that the demo removes must be its own.
-    own = (f"namespace/{_NAMESPACE}", f"namespace/{chart.NAMESPACE}", *_CRDS)
-    if found := target.kubectl("get", "--ignore-not-found", "--output=name", *own).split():
+    namespaces = (f"namespace/{_NAMESPACE}", f"namespace/{chart.NAMESPACE}")
+    if found := target.kubectl("get", "--ignore-not-found", "--output=name", *namespaces, *_CRDS).split():
         raise SandboxError(
             f"{context} already has {found[0]}, and the demo never changes an installation that is there.\n"
             f"To try the example on it: kubectl apply -k {chart.shipped('examples') / 'shop'}"
         )
-    delete = ("kubectl", f"--context={context}", "delete", "--ignore-not-found", "--timeout=5m")
     helm = ("helm", f"--kube-context={context}", f"--namespace={chart.NAMESPACE}")
-    # The project goes first, while the operator is there to release its runs.
-    removal = [(*delete, own[0]), (*helm, "uninstall", "--ignore-not-found", chart.RELEASE), (*delete, *own[1:])]
+    removal = [
+        (*helm, "uninstall", "--ignore-not-found", chart.RELEASE),
+        (*_HEADRACE, "uninstall", f"--context={context}", "--yes"),
+        ("kubectl", f"--context={context}", "delete", "--ignore-not-found", "--timeout=5m", *namespaces),
+    ]
     with ExitStack() as cleanup:
         cleanup.callback(_show_left, context, removal)
         if not keep:

@@ -19,7 +19,7 @@ def built_by(project, name):
 
 
 def test_a_backfill_goes_on_past_a_failure_and_can_fill_only_what_failed_or_is_missing(project):
-    project.apply(job("orders", p.sh('[ "$DAY" != 2025-01-02 ]', config=DAY), **DAILY))
+    p.define(project, job("orders", p.sh('[ "$DAY" != 2025-01-02 ]', config=DAY), **DAILY))
     name = backfill(project, "2025-01-01", "2025-01-03", job="orders", parallelism=1)
     status = project.wait_phase("Backfill", name, "PartiallyFailed")["status"]
     assert (status["progress"], status["counts"]) == ("3/3", {"Failed": 1, "Succeeded": 2})
@@ -39,8 +39,11 @@ def test_a_backfill_goes_on_past_a_failure_and_can_fill_only_what_failed_or_is_m
 
 def test_a_dag_is_backfilled_in_the_zone_of_its_schedule(project):
     schedule = past("0 2 * * *", "2025-01-01", "2025-03-31", timeZone="Asia/Tokyo")
-    project.apply(
-        job("a"), job("b", after=["a"]), dag("nightly", select=["+b"], schedule=schedule, window={"size": "1d"})
+    p.define(
+        project,
+        job("a"),
+        job("b", after=["a"]),
+        dag("nightly", select=["+b"], schedule=schedule, window={"size": "1d"}),
     )
     project.wait_phase("Backfill", backfill(project, "2025-01-02", "2025-01-03", dag="nightly"), "Succeeded")
     assert len(project.list("DagRun")) == 2
@@ -84,7 +87,7 @@ def test_a_week_of_wrong_data_is_rebuilt_with_everything_below_it(project):
 
 def test_nothing_is_rebuilt_on_a_window_that_failed(project):
     raw = job("raw", p.sh('[ "$DAY" != 2025-01-01 ]', config=DAY), **DAILY)
-    project.apply(raw, job("daily", after=["raw"], **DAILY))
+    p.define(project, raw, job("daily", after=["raw"], **DAILY))
     name = backfill(project, "2025-01-01", "2025-01-02", job="raw", downstream=True)
     status = project.wait_phase("Backfill", name, "PartiallyFailed")["status"]
     assert (status["counts"]["Failed"], status["counts"]["Skipped"]) == (1, 1)
@@ -92,14 +95,14 @@ def test_nothing_is_rebuilt_on_a_window_that_failed(project):
 
 
 def test_a_backfill_in_which_every_run_fails_has_failed(project):
-    project.apply(job("raw", "false", **DAILY))
+    p.define(project, job("raw", "false", **DAILY))
     name = backfill(project, "2025-01-01", "2025-01-01", job="raw", downstream=True)
     assert project.wait_phase("Backfill", name, "Failed")["status"]["message"].startswith("1 of 1 runs failed")
 
 
 def test_ten_years_of_hours_keep_only_a_few_runs_and_can_be_cancelled(project):
     schedule = past("0 * * * *", "2010-01-01", "2025-01-01", timeZone="Europe/Berlin")
-    project.apply(config(pools=CLOSED), job("ingest", schedule=schedule, window={"size": "1h"}, pool="closed"))
+    p.define(project, config(pools=CLOSED), job("ingest", schedule=schedule, window={"size": "1h"}, pool="closed"))
     name = backfill(project, "2015-01-01", "2024-12-31", job="ingest", parallelism=3)
     p.wait_status(project, "Backfill", name, total=3653 * 24, counts={"Waiting": 3})
     assert len(project.list("JobRun")) == 3
@@ -113,7 +116,7 @@ def test_ten_years_of_hours_keep_only_a_few_runs_and_can_be_cancelled(project):
 
 
 def test_a_range_that_runs_backward_or_has_no_such_date_is_refused(project):
-    project.apply(job("orders", **DAILY))
+    p.define(project, job("orders", **DAILY))
     for first, last, cause in [("2025-01-05", "2025-01-01", "2025-01-05"), ("2025-02-30", "2025-03-01", "2025-02-30")]:
         name = backfill(project, first, last, job="orders")
         assert cause in project.wait_phase("Backfill", name, "Failed")["status"]["message"]

@@ -14,7 +14,8 @@ def shop():
 
 
 def test_a_dynamic_dag_follows_the_graph_and_a_static_one_does_not(project):
-    project.apply(
+    p.define(
+        project,
         shop(),
         dag("up", select=["+orders"]),
         dag("down", select=["orders+"]),
@@ -27,7 +28,7 @@ def test_a_dynamic_dag_follows_the_graph_and_a_static_one_does_not(project):
             p.wait_status(project, "Dag", name, nodes=expected, assets=len(expected))
 
     expect(up=["raw", "orders"], down=["orders", "export"], models=["orders"], static=["export", "orders"])
-    project.apply(job("raw", after=["other"], type="Integration"))
+    p.define(project, job("raw", after=["other"], type="Integration"))
     expect(up=["other", "raw", "orders"], models=["other", "orders"], static=["export", "orders"])
 
     down, static = p.start(project, "DagRun", dag="down"), p.start(project, "DagRun", dag="static")
@@ -58,7 +59,8 @@ def test_a_dag_run_keeps_the_graph_that_it_began_with(project):
 
 def test_a_node_s_mode_wins_over_the_dag_s_and_that_over_the_job_s(project):
     listed = [{"job": "a"}, {"job": "b"}, {"job": "c", "mode": "Incremental"}]
-    project.apply(
+    p.define(
+        project,
         config(pools=CLOSED),
         [job(name, pool="closed", mode=mode) for name, mode in [("a", "Incremental"), ("b", "Full"), ("c", "Full")]],
         dag("plain", nodes=listed),
@@ -76,7 +78,7 @@ def test_a_node_s_mode_wins_over_the_dag_s_and_that_over_the_job_s(project):
 
 def test_parallelism_bounds_the_nodes_that_run(project):
     gate = Gate(project)
-    project.apply([job(name, gate.held()) for name in "abc"])
+    p.define(project, [job(name, gate.held()) for name in "abc"])
     name = p.start(project, "DagRun", select=["a", "b", "c"], parallelism=2)
     p.wait_status(project, "DagRun", name, counts={"Running": 2, "Pending": 1})
     gate.open(*"abc")
@@ -89,13 +91,13 @@ def began(run):
 
 
 def test_params_reach_the_nodes_that_declare_them(project):
-    project.apply(job("a", '[ "$COUNTRY" = FR ]', params=[{"name": "COUNTRY"}]), job("b", '[ -z "$COUNTRY" ]'))
+    p.define(project, job("a", '[ "$COUNTRY" = FR ]', params=[{"name": "COUNTRY"}]), job("b", '[ -z "$COUNTRY" ]'))
     p.run_dag(project, select=["a", "b"], params={"COUNTRY": "FR"})
     assert "COUNTY" in p.run_dag(project, "Failed", select=["a", "b"], params={"COUNTY": "FR"})["status"]["message"]
 
 
 def test_if_built_skips_the_nodes_whose_window_is_covered(project):
-    project.apply(job("a", "false"), job("b", after=["a"]), dag("nightly", select=["+b"], ifBuilt="Skip"))
+    p.define(project, job("a", "false"), job("b", after=["a"]), dag("nightly", select=["+b"], ifBuilt="Skip"))
     p.mark_built(project, "a", days(1, 3))
     p.mark_built(project, "b", days(1, 2))
     p.run_dag(project, dag="nightly", window=days(1, 3))
@@ -105,11 +107,12 @@ def test_if_built_skips_the_nodes_whose_window_is_covered(project):
 def test_one_job_sits_in_two_dags(project):
     gate = Gate(project)
     schedule = p.past("0 3 * * *", "2025-01-02", "2025-01-02", fromStart=True)
-    project.apply(job("shared", gate.held(), window={"size": "1d"}))
-    project.apply(dag("finance", select=["shared"], schedule=schedule))
+    p.define(project, job("shared", gate.held(), window={"size": "1d"}))
+    p.define(project, dag("finance", select=["shared"], schedule=schedule))
     first = p.node(project, "finance-20250102t0300", "shared")
     gate.reached(first)
-    project.apply(
+    p.define(
+        project,
         dag("marketing", select=["shared"], schedule=schedule),
         dag("thrifty", select=["shared"], schedule=schedule, ifBuilt="Skip"),
     )

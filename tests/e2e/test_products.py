@@ -50,7 +50,7 @@ def test_a_product_is_built_when_first_asked_for_and_then_reused(project):
 
 
 def test_time_outdates_a_product_and_starts_nothing(project):
-    project.apply(job("score"), product("ltv", job="score", outdatedAfter={"seconds": 2}))
+    p.define(project, job("score"), product("ltv", job="score", outdatedAfter={"seconds": 2}))
     first = ask(project)
     project.wait(GDP, "ltv", lambda found: found["status"]["lastRefresh"] and found["status"]["state"] == "Outdated")
     assert ask(project, outdatedAfter={"days": 1}) == first
@@ -67,7 +67,7 @@ def test_time_outdates_a_product_and_starts_nothing(project):
 
 
 def test_a_change_or_an_invalidation_outdates_a_product(project):
-    project.apply(job("score"), product("ltv", job="score"))
+    p.define(project, job("score"), product("ltv", job="score"))
     first = ask(project)
     p.define(project, job("score", "echo changed"))
     assert ask(project) == first
@@ -86,8 +86,8 @@ def test_a_change_or_an_invalidation_outdates_a_product(project):
 def test_a_product_node_asks_only_after_the_nodes_before_it(project):
     gate = Gate(project)
     listed = [{"job": "raw"}, {"product": "ltv", "after": ["raw"]}, {"job": "report", "after": ["ltv"]}]
-    project.apply(job("raw", gate.held()), job("score"), product("ltv", job="score"), job("report", p.SHOW_INPUTS))
-    project.apply(dag("nightly", nodes=listed))
+    p.define(project, job("raw", gate.held()), job("score"), product("ltv", job="score"), job("report", p.SHOW_INPUTS))
+    p.define(project, dag("nightly", nodes=listed))
     name = p.start(project, "DagRun", dag="nightly")
     gate.reached(p.node(project, name, "raw"))
     assert not p.runs_of(project, "score")
@@ -101,7 +101,8 @@ def test_a_product_node_asks_only_after_the_nodes_before_it(project):
 
 
 def test_products_on_products_share_one_slot_without_deadlock(project):
-    project.apply(
+    p.define(
+        project,
         config(pools={"one": 1}),
         job("users", pool="one"),
         product("base", job="users"),
@@ -116,7 +117,7 @@ def test_products_on_products_share_one_slot_without_deadlock(project):
 
 def test_a_failed_refresh_fails_its_waiters_and_the_next_backs_off(project):
     gate = Gate(project)
-    project.apply(job("score", gate.held("echo no model; false")), product("ltv", job="score"), consumer("report"))
+    p.define(project, job("score", gate.held("echo no model; false")), product("ltv", job="score"), consumer("report"))
     waiters = [
         ("JobRun", p.start(project, job="report")),
         ("DagRun", p.start(project, "DagRun", nodes=[{"product": "ltv"}])),
@@ -134,7 +135,9 @@ def test_a_failed_refresh_fails_its_waiters_and_the_next_backs_off(project):
 
 
 def test_cancelling_a_consumer_leaves_the_refresh_and_cancelling_that_fails_its_waiters(project):
-    project.apply(config(pools=CLOSED), job("score", pool="closed"), product("ltv", job="score"), consumer("report"))
+    p.define(
+        project, config(pools=CLOSED), job("score", pool="closed"), product("ltv", job="score"), consumer("report")
+    )
     first = p.start(project, job="report")
     [refresh] = p.runs_of(project, "score", 1, ["Waiting"])
     p.cancel(project, "JobRun", first)
@@ -175,12 +178,12 @@ def test_fifty_consumers_cause_one_refresh_across_a_restart(own_operator):
 
 def test_a_refresh_during_a_rebuild_does_not_leave_the_product_fresh(project):
     ticks = {"schedule": p.past("0 2 * * *", "2025-01-02", "2025-01-02"), "window": {"size": "1d"}}
-    project.apply(config(pools=CLOSED), job("raw", pool="closed", **ticks), job("score", after=["raw"], **ticks))
+    p.define(project, config(pools=CLOSED), job("raw", pool="closed", **ticks), job("score", after=["raw"], **ticks))
     p.define(project, product("ltv", job="score"))
     p.start(project, "Backfill", "rebuild", job="raw", downstream=True, **{"from": "2025-01-01", "to": "2025-01-01"})
     p.runs_of(project, "raw", 1, ["Waiting"])
     early = ask(project)
-    project.apply(config(pools={"closed": 1}))
+    p.define(project, config(pools={"closed": 1}))
     project.wait_phase("Backfill", "rebuild", "Succeeded")
     # That refresh read `raw` while it was known to be wrong.
     assert ask(project) != early

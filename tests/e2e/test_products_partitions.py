@@ -10,15 +10,22 @@ def ask(project, **overrides):
     return p.run_dag(project, nodes=[{"product": "ltv", **overrides}])["status"]["products"][0]["runs"]
 
 
+def refresh(project):
+    """The new partition, once an impatient consumer has caused a refresh."""
+    before = ask(project)
+    return project.until(lambda: set(ask(project, **ALWAYS)) - set(before)).pop()
+
+
 def test_one_some_or_all_partitions_newest_first(project):
-    project.apply(job("score"), product("ltv", job="score", keepPartitions=3))
-    newest_first = [ask(project, **ALWAYS)[0] for _ in range(4)][::-1]
+    p.define(project, job("score"), product("ltv", job="score", keepPartitions=3))
+    newest_first = [*ask(project), *(refresh(project) for _ in range(3))][::-1]
     assert ask(project) == newest_first[:1]
     project.patch("GlobalDataProduct", "ltv", {"spec": {"outputs": [{"job": "score", "partitions": 2}]}})
     project.wait_condition("GlobalDataProduct", "ltv")
     assert ask(project) == newest_first[:2]
-    project.apply(
-        job("report", p.SHOW_INPUTS, dependsOn=[{"product": "ltv", "outputs": [{"job": "score", "partitions": 0}]}])
+    p.define(
+        project,
+        job("report", p.SHOW_INPUTS, dependsOn=[{"product": "ltv", "outputs": [{"job": "score", "partitions": 0}]}]),
     )
     partitions = p.given(project, p.run_job(project, "report"))["ltv"]["score"]
     assert [each["run"] for each in partitions] == newest_first[:3]
@@ -28,8 +35,9 @@ def test_one_some_or_all_partitions_newest_first(project):
 
 def test_a_partition_is_kept_while_a_consumer_has_it(project):
     gate = Gate(project)
-    project.apply(
-        config(history={"runs": 0}),
+    p.define(
+        project,
+        config(history={"runs": 1}),
         job("score"),
         dag("pipeline", select=["score"]),
         product("ltv", dag="pipeline", keepPartitions=1),
@@ -38,8 +46,7 @@ def test_a_partition_is_kept_while_a_consumer_has_it(project):
     name = p.start(project, job="report")
     gate.reached(name)
     [pinned] = project.get("JobRun", name)["status"]["products"][0]["runs"]
-    project.apply(p.resource("DagRun", "newer", nodes=[{"product": "ltv", **ALWAYS}]))
-    [newer] = project.wait_phase("DagRun", "newer", "Succeeded")["status"]["products"][0]["runs"]
+    newer = refresh(project)
     p.settle(project)
     assert "deletionTimestamp" not in project.get("JobRun", pinned)["metadata"]
     gate.open(name)

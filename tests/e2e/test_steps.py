@@ -14,7 +14,7 @@ def test_hooks_run_in_order_around_the_task_and_see_its_result(project):
         hook("prepare", "Pre"),
     ]
     result = {"rows": 1200, "newRows": 40, "bytes": 91234, "outputs": {"top": ["ü", 1]}}
-    project.apply(job("orders", report(**result), hooks=hooks))
+    p.define(project, job("orders", report(**result), hooks=hooks))
     run = p.run_job(project, "orders")
     order = ["prepare", "task", "audit", "publish"]
     assert p.in_order(*(steps(run)[name] for name in order))
@@ -30,7 +30,7 @@ def test_a_failed_pre_hook_spares_the_task_and_every_fail_hook_runs(project):
         hook("page", "Fail", "false"),
         hook("clean-up", "Fail", after=["page"]),
     ]
-    project.apply(job("orders", hooks=hooks))
+    p.define(project, job("orders", hooks=hooks))
     run = p.run_job(project, "orders", "Failed")
     found = steps(run)
     assert {name: step["phase"] for name, step in found.items()} == {
@@ -46,14 +46,14 @@ def test_a_failed_pre_hook_spares_the_task_and_every_fail_hook_runs(project):
 def test_a_retry_repeats_only_the_failed_step(project):
     fails_once = Gate(project).step("[ -e /gate/tried ] || { touch /gate/tried; false; }")
     hooks = [hook("publish", "Post", fails_once), hook("page", "Fail")]
-    project.apply(job("orders", hooks=hooks, retry={"limit": 1, "delay": "0s"}))
+    p.define(project, job("orders", hooks=hooks, retry={"limit": 1, "delay": "0s"}))
     run = p.run_job(project, "orders")
     assert {name: step["attempts"] for name, step in steps(run).items()} == {"task": 1, "publish": 2}
     assert len(p.pods(project, run)) == 3
 
 
 def test_retries_back_off_and_a_cancel_ends_the_wait(project):
-    project.apply(job("orders", "false", retry={"limit": 5, "delay": "2s", "backoff": 100}))
+    p.define(project, job("orders", "false", retry={"limit": 5, "delay": "2s", "backoff": 100}))
     name = p.start(project, job="orders")
     task = steps(p.waiting(project, name, "Attempt 3"))["task"]
     assert p.instant(task["retryTime"]) - p.instant(task["finishTime"]) >= timedelta(seconds=200)
@@ -63,7 +63,7 @@ def test_retries_back_off_and_a_cancel_ends_the_wait(project):
 
 def test_a_timeout_holds_for_each_attempt(project):
     task = Gate(project).held(on_term="exit 0", pod={"terminationGracePeriodSeconds": 1})
-    project.apply(config(retry={"limit": 1, "delay": "0s"}), job("orders", task, timeout="2s"))
+    p.define(project, config(retry={"limit": 1, "delay": "0s"}), job("orders", task, timeout="2s"))
     run = p.run_job(project, "orders", "Failed")
     assert steps(run)["task"]["attempts"] == 2
     assert "timeout of 2s" in run["status"]["message"]
@@ -72,7 +72,7 @@ def test_a_timeout_holds_for_each_attempt(project):
 def test_a_cancel_stops_the_pod_and_starts_nothing_more(project):
     gate = Gate(project)
     hooks = [hook("audit", "Post"), hook("page", "Fail")]
-    project.apply(job("orders", gate.held(on_term="exit 0"), hooks=hooks, retry={"limit": 3, "delay": "0s"}))
+    p.define(project, job("orders", gate.held(on_term="exit 0"), hooks=hooks, retry={"limit": 3, "delay": "0s"}))
     name = p.start(project, job="orders")
     pod = gate.reached(name)
     run = p.cancel(project, "JobRun", name)
@@ -89,7 +89,7 @@ def test_a_result_that_cannot_be_read_fails_the_run_and_says_why(project):
         "wrong": (report(rows="many"), "rows"),
         "large": (report(outputs={"text": "x" * 5000}), "4,096 bytes"),
     }
-    project.apply([job(name, script) for name, (script, _) in cases.items()])
+    p.define(project, [job(name, script) for name, (script, _) in cases.items()])
     for name in [p.start(project, name=name, job=name) for name in cases]:
         assert cases[name][1] in project.wait_phase("JobRun", name, "Failed")["status"]["message"]
 
@@ -98,7 +98,7 @@ def test_a_warn_test_is_a_partial_success_and_an_error_test_a_failure(project):
     script = report(tests=[{"name": "unique", "passed": False, "failures": 7}, {"name": "other", "passed": True}])
     for severity in ("Warn", "Error"):
         tests = [{"name": "unique", "unique": ["id"], "severity": severity}]
-        project.apply(job(severity.lower(), script, tests=tests))
+        p.define(project, job(severity.lower(), script, tests=tests))
         p.start(project, name=severity.lower(), job=severity.lower(), window=p.days(1, 2))
     assert "unique (7 rows)" in project.wait_phase("JobRun", "warn", "PartiallySucceeded")["status"]["message"]
     assert "unique (7 rows)" in project.wait_phase("JobRun", "error", "Failed")["status"]["message"]
@@ -112,7 +112,7 @@ def test_a_run_keeps_the_spec_that_it_was_admitted_with(project):
     def version(text):
         return job("orders", gate.held(), hooks=[hook("show", "Post", "cat /data/in/*")], assets=p.sql(text))
 
-    project.apply(version("select 1"))
+    p.define(project, version("select 1"))
     name = p.start(project, job="orders")
     gate.reached(name)
     p.define(project, version("select 2"))
@@ -129,7 +129,7 @@ def test_bad_sql_is_reverted_and_its_run_retried(project):
         query = p.sql(f"select {column}" + " from raw where day = '{{ .DSTART | Date }}'")
         return job("orders", task, assets=query, schedule=schedule, window={"size": "1d"})
 
-    project.apply(version("amuont"))
+    p.define(project, version("amuont"))
     [bad] = p.runs_of(project, "orders", 1, ["Failed"])
     assert "select amuont from raw" in bad["status"]["message"]
     p.wait_status(project, "Job", "orders", failedWindows=[p.days(1, 2)])
@@ -143,7 +143,7 @@ def test_bad_sql_is_reverted_and_its_run_retried(project):
 
 def test_odd_bytes_in_a_log_and_odd_values_in_a_result_are_stored(project):
     outputs = {"none": None, "list": [None, {}], "nul": "a\0b", "float": 1.5e300, "int": 2**63 - 1, "apiVersion": 1}
-    project.apply(job("log", r"printf 'a\0b \377\376 \033[31m end'; false"), job("result", report(outputs=outputs)))
+    p.define(project, job("log", r"printf 'a\0b \377\376 \033[31m end'; false"), job("result", report(outputs=outputs)))
     failed, succeeded = p.start(project, job="log"), p.start(project, job="result")
     assert steps(project.wait_phase("JobRun", failed, "Failed"))["task"]["logTail"].endswith(" end")
     assert project.wait_phase("JobRun", succeeded, "Succeeded")["status"]["result"]["outputs"] == outputs

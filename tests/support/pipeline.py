@@ -5,6 +5,7 @@ import secrets
 from datetime import datetime
 from itertools import pairwise
 
+from tests.support.api import documents
 from tests.support.project import FINAL_PHASES, condition
 
 IMAGE = "busybox:1.36"
@@ -84,7 +85,7 @@ def instant(text):
 def define(project, *definitions):
     """Apply them, and wait until each is Ready."""
     project.apply(definitions)
-    for each in definitions:
+    for each in documents(definitions):
         project.wait_condition(each["kind"], name_of(each))
 
 

@@ -268,7 +268,7 @@ def test_the_command_line_needs_no_more_than_the_roles(shop):
     run = shop.get("JobRun", name.strip().rpartition("/")[2])
     assert (run["spec"]["triggeredBy"], run["status"]["phase"]) == ("runner", "Succeeded")
     assert "Run none" in headrace("logs", run["metadata"]["name"], env=shop.viewer.env).stdout
-    refused = headrace("drop", "report", "--yes", env=shop.runner.env, code=1)
+    refused = headrace("drop", "report", "--yes", env=shop.runner.env, code=3)
     assert "Drop is for those who may edit the Job report" in refused.stderr
 
     shop.wait("Job", "report", lambda job: job["status"]["coverage"])

@@ -72,6 +72,7 @@ def test_a_large_lineage_keeps_what_is_nearest():
     assert drawn.total == 400
     assert sorted(node.name for node in drawn.nodes) == names[140:260]
     assert len(drawn.edges) == drawing.NODES - 1
+    assert drawing.lineage(Flow(Snapshot("shop", chain)), None, None, None).nodes == []
 
 
 def test_a_dense_graph_loses_nodes_and_never_an_edge_between_those_that_stay():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.web.driver import Server, button, job, nodes, rows
+from tests.web.driver import Server, button, job, rows
 
 LAYERS, WIDTH = 20, 250
 TIME = "2026-01-01T00:00:00Z"
@@ -61,7 +61,7 @@ def test_five_thousand_jobs(new_cluster, browser, tab):
         print("\n| Step | Elapsed | Server's CPU | Page's CPU |")
         link = server.link.replace(server.origin, browser.reach(server.port))
         search, drawer = tab.get_by_label("Search assets"), tab.get_by_role("tabpanel")
-        measure("First load", lambda: tab.goto(link), nodes(tab).first)
+        measure("First load", lambda: tab.goto(link), rows(tab, "Assets").first)
         measure("Next page", button(tab, "Next page").click, tab.get_by_text("51 to 100 of 5,000"))
         measure("Search", lambda: search.fill("job-10-100"), rows(tab, "Assets").get_by_text("job-10-100"))
         measure("Open a Job", lambda: search.press("Enter"), drawer.get_by_text("Active tests"))

@@ -18,7 +18,7 @@ from headrace.views import graph, links, runs
 from headrace.views.base import View
 from headrace.views.paging import Page, page
 from headrace.views.snapshot import Snapshot
-from headrace.views.status import Summary, state_of, summary
+from headrace.views.status import Summary, open_runs, state_of, summary
 
 Asset = Job | GlobalDataProduct
 Group = Literal["failing", "active"]
@@ -73,8 +73,11 @@ def dags(snapshot: Snapshot, text: str = "", holding: str | None = None, offset:
 
 
 def detail(snapshot: Snapshot, one: Definition | GlobalDataProduct) -> Detail:
+    brief = summary(snapshot, one)
+    if isinstance(one, Definition):  # the status's own count can be some seconds behind
+        brief = brief.model_copy(update={"pending_runs": len(open_runs(snapshot, one))})
     return Detail(
-        summary=summary(snapshot, one),
+        summary=brief,
         recent_runs=_recent_runs(one),
         spec=one.spec.to_json(),
         uid=one.uid,

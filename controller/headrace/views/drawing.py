@@ -13,7 +13,9 @@ class Drawing(Picture):
 
 
 def lineage(flow: Flow, focus: str | None, up: int | None, down: int | None) -> Drawing:
-    """Of a large one, the nodes that are nearest to `focus`."""
+    """Of a large one, the nodes that are nearest to `focus`. With no focus, none: any part would mislead."""
+    if focus is None and len(flow.parents) > NODES:
+        return Drawing(nodes=[], edges=[], total=len(flow.parents))
     whole = flow.around(focus, up, down)
     if focus is None:
         return cut(whole)

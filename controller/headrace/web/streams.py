@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import aclosing, suppress
 
 from aiohttp import web
@@ -15,8 +16,9 @@ from headrace.web.context import NAMESPACE, SESSION, Call, Routes
 from headrace.web.projects import Projects
 
 route = Routes()
-LOG_LINES = 5_000
-_GATHER_SECONDS = 0.4  # a busy cluster's changes are told together
+_LOG_LINES = 5_000
+_SHORTEST_PAUSE_SECONDS = 0.3
+_LONGEST_PAUSE_SECONDS = 2
 _RETRY_SECONDS = 2
 
 
@@ -44,11 +46,18 @@ async def _tell(socket: web.WebSocketResponse, projects: Projects, namespace: st
                     while True:
                         told = live.snapshot.version
                         await socket.send_json({"problem": live.error and live.error.message})
-                        await asyncio.sleep(_GATHER_SECONDS)
+                        await _pause()
                         await live.changed(told)
             except (ApiError, ConfigError) as error:
                 await socket.send_json({"problem": str(error)})
                 await asyncio.sleep(_RETRY_SECONDS)
+
+
+async def _pause() -> None:
+    """Lets changes gather. It grows with the work of answering the page, or a large namespace would fill a core."""
+    before = time.process_time()
+    await asyncio.sleep(_SHORTEST_PAUSE_SECONDS)
+    await asyncio.sleep(min(3 * (time.process_time() - before), _LONGEST_PAUSE_SECONDS))
 
 
 @route("GET", "/runs/{kind}/{name}/log")
@@ -57,7 +66,7 @@ async def log(call: Call) -> web.StreamResponse:
     run = call.subject([JobRun])
     response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
     await response.prepare(call.request)
-    lines = logs.read(call.session.client, run, follow=True, tail=LOG_LINES, all_attempts=True)
+    lines = logs.read(call.session.client, run, follow=True, tail=_LOG_LINES, all_attempts=True)
     with suppress(ConnectionError):
         try:
             async with aclosing(lines):

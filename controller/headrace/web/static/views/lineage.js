@@ -29,7 +29,10 @@ export function Lineage({ asset }) {
   const { above, below } = route.use();
   const { data, error } = useLive("lineage", { ...asset, up: above, down: below });
   if (!data) return html`<${Pending} error=${error} />`;
-  if (!data.total) return html`<${Empty} icon="workflow">There is nothing to draw yet.<//>`;
+  if (!data.nodes.length) {
+    const text = data.total ? `${plural(data.total, "asset")} are too many to draw. Pick one to see its lineage.` : "There is nothing to draw yet.";
+    return html`<${Empty} icon="workflow">${text}<//>`;
+  }
   function pick(id) {
     const { kind, name } = data.nodes.find((node) => node.id === id);
     go({ ...toAsset(kind, name), tab: "lineage" });

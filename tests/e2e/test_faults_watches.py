@@ -31,9 +31,8 @@ def hasty(bare_project, proxy):
             probes = Probes()
             script = f"from headrace.operator import access, watches; {statement}; import headrace.__main__"
             command = [sys.executable, "-c", script, "operator", "-n", bare_project.namespace, proxy.flag, probes.flag]
-            stack.callback(
-                stack.enter_context(subprocess.Popen(["setpriv", "--pdeathsig=KILL", *command, *flags])).kill
-            )
+            process = stack.enter_context(subprocess.Popen(["setpriv", "--pdeathsig=KILL", *command, *flags]))
+            stack.callback(process.kill)
             bare_project.until(lambda: probes.status("readyz") == 200)
             return probes
 

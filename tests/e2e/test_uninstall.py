@@ -93,6 +93,8 @@ def test_it_clears_a_cluster_whose_operator_is_gone(new_cluster):
     # Both of these hang on finalizers now.
     doomed.close()
     kept.delete("CustomResourceDefinition", "dagruns.headrace.dev")
+    uninstall(kept, "-n", doomed.namespace, "--yes")
+    assert names(doomed, *KINDS, "Pod") == set()
 
     assert "it is empty" in uninstall(kept, "-n", "", "--yes", code=2).stderr
     assert "CustomResourceDefinition" in uninstall(kept, "--dry-run").stdout

@@ -1,6 +1,7 @@
 """Puts the operator together, and runs it until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import os
 import secrets
@@ -44,6 +45,8 @@ class Options:
 
 async def serve(options: Options) -> None:
     """Returns on SIGINT or SIGTERM. Raises LeaseLost, or what kept it from starting."""
+    # The cache is millions of objects with no cycles, which the collector would by default walk again and again.
+    gc.set_threshold(20_000, 10, 100)
     stop = asyncio.Event()
 
     def catch_signals() -> None:

@@ -87,7 +87,8 @@ class Actions:
 
     async def preview(self, job: str) -> Rows:
         """Runs a pod, so it takes some seconds."""
-        run = await self.run_job(JobRunSpec(job=job, action="Preview"))
+        # Full, since the window of now is empty for a Job that is up to date.
+        run = await self.run_job(JobRunSpec(job=job, action="Preview", mode="Full"))
         try:
             run = await self.finished(run)
             if not run.phase.is_success:

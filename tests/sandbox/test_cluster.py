@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from headrace.sandbox.host import SandboxError
+from tests.support import ROOT
 
 
 def pod(script, **spec):
@@ -20,6 +21,12 @@ def test_a_pod_of_any_user_writes_to_a_claim(bare_project):
     bare_project.apply(pod("id -u | tee /lake/who", volumes=volumes, securityContext={"runAsUser": 4321}))
     bare_project.wait_phase("Pod", "probe", "Succeeded")
     assert (folder / "who").read_text() == bare_project.logs("probe") == "4321\n"
+
+
+def test_a_manifests_own_claim_applies_over_it_quietly(bare_project):
+    bare_project.claim("lake")
+    assert bare_project.kubectl("apply", "-f", ROOT / "examples/shop/warehouse.yaml").stderr == ""
+    assert bare_project.get("PersistentVolumeClaim", "lake")["status"]["phase"] == "Bound"
 
 
 def test_a_pod_reaches_a_server_on_the_host(bare_project, cluster):

@@ -155,7 +155,7 @@ class Sandbox:
         path.mkdir()
         path.chmod(0o777)
         shared = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
-        # The size is not enforced. With these values and the annotation, a usual claim applies over this one.
+        # The size is not enforced. With these values a manifest's usual claim can be applied over this one.
         size, reference = {"storage": "1Gi"}, {"namespace": namespace, "name": name}
         documents = [
             {
@@ -165,11 +165,13 @@ class Sandbox:
             },
             {
                 "kind": "PersistentVolumeClaim",
-                "metadata": {**reference, "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "{}"}},
+                "metadata": reference,
                 "spec": {**shared, "resources": {"requests": size}, "volumeName": volume},
             },
         ]
         self.kubectl("create", "-f", "-", stdin=yaml.safe_dump_all({"apiVersion": "v1", **one} for one in documents))
+        # Spares that apply a warning. Not in the manifest: `create` would fill it with fields that apply then clears.
+        self.kubectl("annotate", "-n", namespace, "pvc", name, "kubectl.kubernetes.io/last-applied-configuration={}")
         self._wait("kube-controller-manager", lambda: self._status(f"{address}/{name}").get("phase") == "Bound")
         return path
 

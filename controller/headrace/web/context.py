@@ -18,7 +18,7 @@ from headrace.views.snapshot import Snapshot
 from headrace.web.projects import Projects
 
 M = TypeVar("M", bound=BaseModel)
-NAMESPACE = "/namespaces/{namespace:[a-z0-9-]+}"
+NAMESPACE = "/namespaces/{namespace:[^/.]+}"
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,8 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
         return web.Response(status=502 if error.code in (0, 401) else error.code, text=error.message)
     except ConfigError as error:
         return web.Response(status=502, text=str(error))
+    except ConnectionError:  # the page has gone; the cluster's connection errors are ApiErrors
+        return web.Response(status=499)
 
 
 def _field(location: tuple[int | str, ...]) -> str:

@@ -49,3 +49,4 @@ class Projects:
         except Exception as error:
             del self._lives[namespace]
             future.set_exception(error)
+            future.exception()  # or asyncio logs it, if every page that asked has gone

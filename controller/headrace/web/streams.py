@@ -67,11 +67,10 @@ async def log(call: Call) -> web.StreamResponse:
     response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
     await response.prepare(call.request)
     lines = logs.read(call.session.client, run, follow=True, tail=_LOG_LINES, all_attempts=True)
-    with suppress(ConnectionError):
-        try:
-            async with aclosing(lines):
-                async for line in lines:
-                    await response.write(f"{json.dumps(line._asdict())}\n".encode())
-        except (ApiError, Problem) as error:
-            await response.write(f"{json.dumps({'text': error.message, 'note': True})}\n".encode())
+    try:
+        async with aclosing(lines):
+            async for line in lines:
+                await response.write(f"{json.dumps(line._asdict())}\n".encode())
+    except (ApiError, ConfigError, Problem) as error:
+        await response.write(f"{json.dumps({'text': str(error), 'note': True})}\n".encode())
     return response

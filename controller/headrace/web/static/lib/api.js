@@ -3,6 +3,7 @@ import { adjust, route } from "./route.js";
 import { signal } from "./signal.js";
 
 const TOKEN = "headrace.token";
+export const UNANSWERED = "headrace ui does not answer. Is it still running?";
 
 export const token = signal(localStorage.getItem(TOKEN));
 export const locked = signal(false);
@@ -35,7 +36,7 @@ export function address(path, query = {}) {
 export async function open(url, { body, ...options } = {}) {
   const key = token.get();
   const response = await fetch(url, { ...options, headers: signed(key), body: body && JSON.stringify(body) }).catch(() => {
-    throw new Error("headrace ui does not answer. Is it still running?");
+    throw new Error(UNANSWERED);
   });
   if (response.status === 401 && key === token.get()) locked.set(true);
   if (!response.ok) throw new Error(await response.text());

@@ -1,5 +1,5 @@
 // Live data. The server only says that something changed; each view on screen then asks for what it shows.
-import { address, get, locked, open, token } from "./api.js";
+import { address, get, locked, open, token, UNANSWERED } from "./api.js";
 import { useEffect, useState } from "./html.js";
 import { route } from "./route.js";
 import { signal } from "./signal.js";
@@ -26,7 +26,7 @@ export function useConnection() {
         changed.set();
       };
       socket.onclose = () => {
-        connection.set({ live: false, problem: "headrace ui does not answer. Is it still running?" });
+        connection.set({ live: false, problem: UNANSWERED });
         get("/session").catch(() => {}); // a socket cannot tell that its token was refused
         if (!locked.get()) timer = setTimeout(connect, RECONNECT_MS);
       };
@@ -66,6 +66,7 @@ export function useLive(path, query, body) {
       setResult({ ...outcome, key });
       busy = false;
       if (again) load();
+      else if (outcome.error === UNANSWERED) setTimeout(load, RECONNECT_MS); // as when a VPN comes up meanwhile
     }
     load();
     const unsubscribe = changed.subscribe(() => document.hidden || load());

@@ -24,7 +24,9 @@ export function Dialog({ title, action, dismiss = action ? "Cancel" : "Close", l
     element.current.showModal();
   }, []);
   useLayoutEffect(() => {
-    element.current.querySelector(".body :is(input, select, textarea):enabled, footer .button:last-child:enabled")?.focus();
+    // Never a button that destroys something, or a second Enter would press it unread.
+    const choices = [".body :is(input, select, textarea):enabled", "footer .primary:enabled", "footer .spacer + .button"];
+    choices.map((selector) => element.current.querySelector(selector)).find(Boolean).focus();
     setState({});
   }, [action]);
   async function submit(event) {

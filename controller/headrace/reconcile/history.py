@@ -1,6 +1,5 @@
 """Retention: which finished runs of one definition, product or Backfill go."""
 
-from headrace.api.dagrun import DagRun
 from headrace.api.jobrun import JobRun
 from headrace.api.meta import Key
 from headrace.api.product import GlobalDataProduct
@@ -55,9 +54,12 @@ def _from_git(run: Execution) -> bool:
     )
 
 
-def _needed(world: World, run: Execution) -> bool:
-    if run.held or world.find(Execution, By.NEEDING, f"{run.KIND}/{run.name}"):
+def _needed(world: World, run: Execution, going_with: str | None = None) -> bool:
+    """It is also needed if a run that would go with it is. A Backfill's own need of its failed runs ends with it."""
+    needers = world.find(Execution, By.NEEDING, f"{run.KIND}/{run.name}")
+    if run.held or any(each.uid != going_with for each in needers):
         return True
     if isinstance(run, Run) and alerts.undelivered(run.status.alerts):
         return True
-    return isinstance(run, DagRun) and any(_needed(world, node) for node in world.find(JobRun, By.OWNER, run.uid))
+    children = () if isinstance(run, JobRun) else world.find(Run, By.OWNER, run.uid)
+    return any(_needed(world, child, run.uid) for child in children)

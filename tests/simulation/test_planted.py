@@ -20,8 +20,9 @@ from tests.simulation.simulation import Violation
 BUGS = {}
 
 
-def bug(*invariants):
-    return lambda plant: BUGS.setdefault(plant.__name__, (plant, invariants))
+def bug(*invariants, first=0):
+    """The search begins at `first`, a seed that is likely to catch it, only to save time."""
+    return lambda plant: BUGS.setdefault(plant.__name__, (plant, invariants, first))
 
 
 @bug("one run per tick")
@@ -35,7 +36,7 @@ def only_the_newest_missed_tick_runs(patch):
     patch(Scheduler, "_catches_up", lambda self: False)
 
 
-@bug("one pod per attempt", "a finished step never runs again")
+@bug("one pod per attempt", "a finished step never runs again", first=12)
 def pods_have_no_finalizer(patch):
     manifests = pod_manifest.manifests
 
@@ -58,24 +59,24 @@ def a_success_that_is_seen_late_counts_as_a_lost_pod(patch):
     patch(attempt.Attempt, "_judge", judged)
 
 
-@bug("one refresh per product")
+@bug("one refresh per product", first=18)
 def a_refresh_is_named_afresh_after_a_restart(patch):
     lives, life, start, refresh = count(), [0], Store.set_channels, names.refresh
     patch(Store, "set_channels", lambda *arguments: (life.append(next(lives)), start(*arguments)))
     patch(names, "refresh", lambda product, uid, number: refresh(product, f"{uid}/{life[-1]}", number))
 
 
-@bug("no overlapping windows")
+@bug("no overlapping windows", first=4)
 def locks_never_conflict(patch):
     patch(Claim, "conflicts", lambda *_: False)
 
 
-@bug("pools never overdrawn")
+@bug("pools never overdrawn", first=3)
 def a_pool_has_one_slot_too_many(patch):
     patch(ledger, "capacity", lambda slot, pools: capacity(slot, pools) + slot.startswith("pool/"))
 
 
-@bug("pools never overdrawn", "no overlapping windows")
+@bug("pools never overdrawn", "no overlapping windows", first=5)
 def a_grant_counts_only_once_it_is_stored(patch):
     patch(Store, "assume", lambda *_: None)
 
@@ -86,22 +87,22 @@ def a_cancel_never_stops_a_pod(patch):
     patch(attempt.Attempt, "observe", lambda self: attempt.Report(self.status) if self.run.cancelled else observe(self))
 
 
-@bug("coverage is true")
+@bug("coverage is true", first=8)
 def a_killed_container_that_exits_with_0_has_succeeded(patch):
     patch(pod_state, "_was_killed", lambda *_: False)
 
 
-@bug("coverage is true")
+@bug("coverage is true", first=1)
 def a_run_is_let_go_before_its_job_has_counted_it(patch):
     patch(runs, "_counted_by_definition", lambda *_: True)
 
 
-@bug("data is waited for")
+@bug("data is waited for", first=8)
 def nothing_waits_for_upstream_data(patch):
     patch(waits, "first_wait", lambda *_: None)
 
 
-@bug("no missed wake-up")
+@bug("no missed wake-up", first=8)
 def a_freed_slot_wakes_nobody(patch):
     patch(admission, "reconcile", lambda world: Outcome(retired=True))
 
@@ -111,7 +112,7 @@ def reading_a_spec_is_not_noted(patch):
     patch(World, "outline", lambda self, kind, name, *_: self._store.objects.get((kind.KIND, self.namespace, name)))
 
 
-@bug("at rest")
+@bug("at rest", first=2)
 def a_list_does_not_drop_what_was_deleted_unseen(patch):
     async def relist(self, kind, namespace, pages):
         async for items, _ in pages:
@@ -123,10 +124,10 @@ def a_list_does_not_drop_what_was_deleted_unseen(patch):
 
 @pytest.mark.parametrize("name", BUGS)
 def test_it_is_caught(name, monkeypatch):
-    plant, invariants = BUGS[name]
+    plant, invariants, first = BUGS[name]
     plant(monkeypatch.setattr)
     others = set()
-    for seed in range(200):
+    for seed in range(first, first + 200):
         try:
             play_seed(seed)
         except Violation as violation:

@@ -8,6 +8,7 @@ from headrace.kube.errors import ApiError
 from tests.simulation.audit import finished
 from tests.simulation.clock import when
 from tests.simulation.kubelet import Fate
+from tests.simulation.process import CHANNEL
 
 NEW_YEAR = {"start": "2026-01-01T00:00:00Z", "end": "2026-01-02T00:00:00Z"}
 
@@ -139,3 +140,16 @@ async def test_a_refresh_builds_again_what_was_invalidated_behind_its_product(si
     built = [(it.env["RUN_MODE"], it.env["DSTART"]) for it in sim.kubelet.containers.values() if it.job == "source"]
     assert built == [("Full", "1970-01-01T00:00:00Z"), ("Incremental", NEW_YEAR["start"])]
     assert "gaps" not in sim.status("Job", "source")
+
+
+async def test_a_backfill_is_kept_until_the_alerts_of_its_runs_are_sent(sim):
+    sim.apply("ProjectConfig", "default", "history: {runs: 0}")
+    sim.apply("Job", "orders", {"alerts": [{"events": ["Failure"], "channels": [CHANNEL]}]})
+    sim.kubelet.fate = lambda it: Fate(exit_code=1)
+    sim.faults.failed_alert = 1
+    sim.apply("Backfill", "past", {"job": "orders", "from": "2026-01-01", "to": "2026-01-01"})
+    await sleep(300)
+    sim.faults.failed_alert = 0
+    await sleep(900)
+    assert len(sim.alerts) == 1
+    assert sim.server.all("Backfill", "JobRun") == []

@@ -25,6 +25,7 @@ class Topics:
         self._wake = wake
         self._readers: dict[Topic, set[Key | Memo]] = {}
         self._reads: dict[Key | Memo, tuple[Topic, ...]] = {}
+        self._unread: set[Topic] = set()
         self.values: dict[Topic, Any] = {}  # of memos and answers, each for as long as it has a reader
 
     def subscribe(self, reader: Key | Memo, topics: set[Topic]) -> None:
@@ -40,9 +41,14 @@ class Topics:
                 readers.discard(reader)
                 if not readers:
                     del self._readers[topic]
-                    self.values.pop(topic, None)
-                    if type(topic) is Memo:
-                        self.subscribe(topic, set())
+                    if type(topic) in (Memo, Answer):
+                        self._unread.add(topic)
+        # Not when a memo is worked out: the pass that asked for it may have read one of these, and subscribes last.
+        while self._unread and type(reader) is not Memo:
+            if (topic := self._unread.pop()) not in self._readers:
+                self.values.pop(topic, None)
+                if type(topic) is Memo:
+                    self.subscribe(topic, set())
 
     def is_read(self, topic: Topic) -> bool:
         return topic in self._readers

@@ -25,7 +25,7 @@ def test_hooks_run_in_order_around_the_task_and_see_its_result(project):
 
 def test_a_failed_pre_hook_spares_the_task_and_every_fail_hook_runs(project):
     hooks = [
-        hook("prepare", "Pre", "seq 500; echo no lock >&2; exit 3"),
+        hook("prepare", "Pre", "exec >&2; seq 500; echo no lock; exit 3"),
         hook("audit", "Post"),
         hook("page", "Fail", "false"),
         hook("clean-up", "Fail", after=["page"]),
@@ -39,7 +39,7 @@ def test_a_failed_pre_hook_spares_the_task_and_every_fail_hook_runs(project):
         "clean-up": "Succeeded",
     }
     assert found["prepare"]["exitCode"] == 3
-    assert {"500", "no lock"} <= set(found["prepare"]["logTail"].splitlines())
+    assert found["prepare"]["logTail"].endswith("499\n500\nno lock\n")
     assert "prepare exited with code 3" in run["status"]["message"]
 
 

@@ -122,7 +122,7 @@ def manifests(attempt: Attempt) -> tuple[Json, Json | None]:
 
     own = {key: value for key in (labels.DAG, labels.DAG_RUN) if (value := run.metadata.labels.get(key))}
     own |= {labels.JOB: run.subject or "", labels.JOB_RUN: run.name, labels.STEP: step.name}
-    meta = {"namespace": run.namespace, "ownerReferences": [run.as_owner()]}
+    meta: Json = {"namespace": run.namespace, "ownerReferences": [run.as_owner()]}
     settings = step.pod.to_json() if step.pod else {}
     pod = {
         "apiVersion": "v1",

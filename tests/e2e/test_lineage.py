@@ -1,5 +1,7 @@
 """Lineage that is declared or inferred from SQL, and cycles in it."""
 
+from datetime import UTC, datetime, timedelta
+
 from tests.support import pipeline as p
 from tests.support.pipeline import config, dag, job, product, sql
 from tests.support.project import condition
@@ -33,11 +35,9 @@ def test_dependencies_are_inferred_from_rendered_sql(project):
 
 
 def test_a_run_applied_with_its_jobs_sees_their_inferred_edges(project):
-    project.apply(
-        p.resource("DagRun", "first", select=["+b"]),
-        job("a", destination="raw.a"),
-        job("b", assets=sql("select * from raw.a")),
-    )
+    created = p.instant(project.apply(p.resource("DagRun", "first", select=["+b"]))["metadata"]["creationTimestamp"])
+    project.until(lambda: datetime.now(UTC) > created + timedelta(seconds=1))  # timestamps have whole seconds
+    project.apply(job("a", destination="raw.a"), job("b", assets=sql("select * from raw.a")))
     found = p.nodes(project, project.wait_phase("DagRun", "first", "Succeeded"))
     assert p.in_order(found["a"], found["b"])
 

@@ -77,6 +77,5 @@ def behind(world: World, product: GlobalDataProduct) -> Plan:
 
 
 def lineage_is_settling(world: World, asked: datetime) -> bool:
-    """Whether a Job that was applied by that time has yet to have its SQL read."""
-    unread = any((job.metadata.edited_at or job.created) <= asked for job in world.find(Job, By.UNREAD))
-    return unread and not world.reached(asked + _READING)
+    """Whether a Job has yet to have its SQL read. One that came just after the run may be of the same commit."""
+    return bool(world.find(Job, By.UNREAD)) and not world.reached(asked + _READING)

@@ -1,4 +1,5 @@
-# A tag such as v0.1.0 publishes both images and the chart to the repository owner's GitHub packages.
+# A tag such as v0.1.0 publishes both images and the chart to the registry in the repository variable REGISTRY_HOST.
+# The secrets REGISTRY_USER and REGISTRY_TOKEN log in. GitHub's own registry needs neither.
 name: Release
 
 on:
@@ -23,23 +24,26 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - name: Check that the tag is the package's version
+      - name: Check the tag and the registry
+        env:
+          HOST: ${{ vars.REGISTRY_HOST }}
         run: |
+          : "${HOST:?set the repository variable REGISTRY_HOST}"
           version=${GITHUB_REF_NAME#v}
           grep -qxF "version = \"$version\"" pyproject.toml || {
             echo "::error::$GITHUB_REF_NAME is not the version in pyproject.toml"
             exit 1
           }
           echo "VERSION=$version" >> "$GITHUB_ENV"
-          echo "REGISTRY=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}" >> "$GITHUB_ENV"
+          echo "REGISTRY=$HOST/${GITHUB_REPOSITORY_OWNER,,}" >> "$GITHUB_ENV"
       - uses: docker/setup-qemu-action@v3
       - uses: docker/setup-buildx-action@v3
       - uses: azure/setup-helm@v4
       - uses: docker/login-action@v3
         with:
-          registry: ghcr.io
-          username: ${{ github.actor }}
-          password: ${{ github.token }}
+          registry: ${{ vars.REGISTRY_HOST }}
+          username: ${{ secrets.REGISTRY_USER || github.actor }}
+          password: ${{ secrets.REGISTRY_TOKEN || github.token }}
       - name: Publish the images
         run: |
           for target in operator task; do

@@ -1,6 +1,7 @@
 """A namespace, and the verbs that tests use on it. Objects are plain dicts."""
 
 import copy
+import hashlib
 import os
 import subprocess
 import sys
@@ -173,9 +174,11 @@ class Project:
         config["contexts"][0]["context"]["namespace"] = self.namespace
         if self._user:
             config["users"][0]["user"]["as"] = self._user
-        path = self.cluster.scratch / f"{self.namespace}.{self._user or 'admin'}.kubeconfig"
+        # Named after its content: two clusters of one run may each have a namespace of this name.
+        text = yaml.safe_dump(config)
+        path = self.cluster.scratch / f"{os.getpid()}.{hashlib.sha256(text.encode()).hexdigest()[:16]}.kubeconfig"
         if not path.exists():
-            path.write_text(yaml.safe_dump(config))
+            path.write_text(text)
         cache = {"KUBECACHEDIR": str(self.cluster.scratch / "kubectl")}
         return {**os.environ, **self.cluster.env, **cache, "KUBECONFIG": str(path)}
 

@@ -1,6 +1,5 @@
 """`headrace operator`."""
 
-import asyncio
 import logging
 import sys
 from pathlib import Path
@@ -44,6 +43,8 @@ _log = logging.getLogger(__name__)
 )
 def operator(log_format: str, log_level: str, **options: Any) -> None:
     """Run the operator. With no flags, it serves all namespaces of the current kubeconfig."""
+    import uvloop
+
     from headrace.kube.lease import LeaseLost
     from headrace.operator import logs
     from headrace.operator.main import Options, serve
@@ -51,7 +52,7 @@ def operator(log_format: str, log_level: str, **options: Any) -> None:
     logs.configure(log_format, log_level)
     try:
         with reported():
-            asyncio.run(serve(Options(**options)))
+            uvloop.run(serve(Options(**options)))
     except Failure as failure:
         _log.error("%s", failure.message)
         sys.exit(failure.exit_code)

@@ -29,6 +29,8 @@ _LONGEST_SLEEP = 600  # so that a jump of the clock, as when a laptop wakes, is 
 # A pass that takes longer than this, such as one over 5,000 nodes, rests afterwards, to keep to a share of the CPU.
 _CHEAP = 0.002
 _SHARE = 0.1
+# No hand-off waits for these kinds, so they stand back while one is under way, and then see several changes at once.
+_DELAYS = {"Job": 0.15, "Pod": 0.15}
 
 Oracle = Callable[[Question[Any]], Awaitable[object]]
 
@@ -53,7 +55,7 @@ class Engine:
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
         stopwatch: Callable[[], float] = time.thread_time,
     ) -> None:
-        self.queue = WorkQueue(self._lane)
+        self.queue = WorkQueue(self._lane, _DELAYS)
         self.store = Store(home=home, wake=self.queue.add)
         self.cache = Cache(self.store, serves)
         self.cache.listeners.append(self._changed)

@@ -5,13 +5,15 @@ Keys queue in lanes that take turns, so the thousands of nodes of one DagRun do 
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 
 from headrace.api.meta import Key
 
 
 class WorkQueue:
-    def __init__(self, lane_of: Callable[[Key], Hashable]) -> None:
+    def __init__(self, lane_of: Callable[[Key], Hashable], delays: Mapping[str, float]) -> None:
+        """`delays` gives the kinds whose keys wait some seconds before they line up."""
+        self._delays = delays
         self._lane_of = lane_of
         self._lanes: dict[Hashable, deque[Key]] = {}
         self._turns: deque[Hashable] = deque()
@@ -32,7 +34,7 @@ class WorkQueue:
         if key not in self._waiting:
             self._waiting.add(key)
             if key not in self._taken and key not in self._resting:
-                self._line_up(key)
+                self._resume_after(key, self._delays.get(key.kind, 0))
 
     def add_after(self, key: Key, seconds: float | None) -> None:
         """Replaces the key's timer."""
@@ -56,9 +58,12 @@ class WorkQueue:
     def done(self, key: Key, rest: float = 0) -> None:
         """The key is not handed out again for `rest` seconds."""
         self._taken.remove(key)
-        if rest > 0:
+        self._resume_after(key, rest)
+
+    def _resume_after(self, key: Key, seconds: float) -> None:
+        if seconds > 0:
             self._resting.add(key)
-            asyncio.get_running_loop().call_later(rest, self._resume, key)
+            asyncio.get_running_loop().call_later(seconds, self._resume, key)
         else:
             self._resume(key)
 

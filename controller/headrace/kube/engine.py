@@ -22,8 +22,7 @@ from headrace.state.world import Question, World
 
 _log = logging.getLogger(__name__)
 
-_WORKERS = 16
-_WRITES_PER_PASS = 8  # at a time
+_WRITES_PER_PASS = 2  # at a time
 _LONGEST_BACKOFF = 15
 _LONGEST_SLEEP = 600  # so that a jump of the clock, as when a laptop wakes, is noticed
 # A pass that takes longer than this, such as one over 5,000 nodes, rests afterwards, to keep to a share of the CPU.
@@ -70,8 +69,8 @@ class Engine:
         """Works until it is cancelled. Call it once every kind has been listed."""
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(_WORKERS):
-                    group.create_task(self._work())
+                while True:
+                    group.create_task(self._work(await self.queue.take()))
         finally:
             for task in self._asking.values():
                 task.cancel()
@@ -82,24 +81,21 @@ class Engine:
 
     def _lane(self, key: Key) -> Hashable:
         obj = self.store.objects.get(key)
-        owner = obj.owner if isinstance(obj, Execution) else None
-        crowd = owner.uid if owner and owner.kind in ("DagRun", "Backfill") else None
-        # Tidying up after finished runs has lanes of its own, so that it never stands before a hand-off.
-        finished = isinstance(obj, Execution) and obj.finished
-        return key.namespace, key.kind, None if finished else crowd, finished
+        if isinstance(obj, Execution) and not obj.finished:
+            crowd = obj.owner.uid if obj.owner and obj.owner.kind in ("DagRun", "Backfill") else None
+            return key.namespace, key.kind, crowd
+        # Tidying up has a lane of its own, so that it never stands before a hand-off.
+        return key.namespace, "tidying" if key.kind == "Pod" or isinstance(obj, Execution) else key.kind
 
-    async def _work(self) -> None:
-        while True:
-            key = await self.queue.take()
-            cost = 0.0
-            try:
-                cost = await self._pass(key)
-            except Exception:
-                _log.exception("Failed on %s %s/%s", *key)
-                self._retry(key, self._troubles.setdefault(key, _Trouble()), None)
-            finally:
-                self.queue.done(key, min(cost / _SHARE, 1) if cost > _CHEAP else 0)
-            await asyncio.sleep(0)  # most passes write nothing, and must not keep the watches from being read
+    async def _work(self, key: Key) -> None:
+        cost = 0.0
+        try:
+            cost = await self._pass(key)
+        except Exception:
+            _log.exception("Failed on %s %s/%s", *key)
+            self._retry(key, self._troubles.setdefault(key, _Trouble()), None)
+        finally:
+            self.queue.done(key, min(cost / _SHARE, 1) if cost > _CHEAP else 0)
 
     async def _pass(self, key: Key) -> float:
         """Returns the CPU time that deciding took."""

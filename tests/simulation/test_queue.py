@@ -1,0 +1,67 @@
+"""The work queue, on virtual time. A key's lane is its namespace."""
+
+import asyncio
+from datetime import UTC, datetime
+
+from headrace.api.meta import Key
+from headrace.kube.queue import WorkQueue
+from tests.simulation.clock import VirtualLoop
+
+
+def starts(keys, seconds, delays=None, rest=0, again=()):
+    """When each pass began. A pass takes `seconds`, and keys in `again` are added twice more during their first."""
+    began = []
+
+    async def work(queue, key):
+        first = all(name != key.name for name, _ in began)
+        began.append((key.name, round(asyncio.get_running_loop().time(), 3)))
+        if first and key in again:
+            queue.add(key)
+            queue.add(key)
+        await asyncio.sleep(seconds)
+        queue.done(key, rest)
+
+    async def serve(queue):
+        async with asyncio.TaskGroup() as group:
+            while True:
+                group.create_task(work(queue, await queue.take()))
+
+    async def main():
+        queue = WorkQueue(lambda key: key.namespace, delays or {})
+        for key in keys:
+            queue.add(key)
+        await asyncio.wait([asyncio.create_task(serve(queue))], timeout=1000)
+        assert queue.idle
+
+    with asyncio.Runner(loop_factory=lambda: VirtualLoop(datetime(2026, 1, 1, tzinfo=UTC))) as runner:
+        runner.run(main())
+    return began
+
+
+def lane(name, count):
+    return [Key("JobRun", name, f"{name}{number}") for number in range(count)]
+
+
+def test_a_long_lane_takes_few_places_and_never_stands_before_another():
+    began = dict(starts(lane("a", 100) + lane("b", 1), 0.1))
+    assert [name for name, time in began.items() if time == 0] == ["a0", "b0", "a1", "a2", "a3"]
+    assert len(began) == 101
+
+
+def test_passes_that_hang_give_up_their_places():
+    assert [time for _, time in starts(lane("a", 9), 60)] == [0] * 4 + [0.25] * 4 + [0.5]
+
+
+def test_no_more_than_64_passes_are_ever_under_way():
+    keys = [key for number in range(65) for key in lane(f"n{number}-", 1)]
+    assert [time for _, time in starts(keys, 60)] == [0] * 64 + [60]
+
+
+def test_a_key_that_changes_during_its_pass_gets_one_more_after_its_rest():
+    keys = lane("a", 1)
+    assert starts(keys, 0.1, rest=1, again=keys) == [("a0", 0), ("a0", 1.1)]
+
+
+def test_a_delayed_kind_sees_several_changes_in_one_pass():
+    job = Key("Job", "a", "job")
+    assert starts([job, job, *lane("a", 1)], 0.01, {"Job": 0.15}) == [("a0", 0), ("job", 0.15)]

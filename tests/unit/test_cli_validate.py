@@ -170,6 +170,24 @@ def model(name, reads):
     return job(name, f"destination: s.{name}, assets: {{files: {{q.sql: 'select * from s.{reads}'}}}}")
 
 
+LONG = "x" * 140_000
+MANY = {"name": "known", "acceptedValues": {"column": "a", "values": [f"{n:0200}" for n in range(700)]}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "project", "variable"),
+    [
+        ({"task": {"image": "x", "env": [{"name": "A", "value": LONG}]}}, {}, "A"),
+        ({"task": {"image": "x"}}, {"config": {"B": LONG}}, "GLOBAL__B"),
+        ({"task": {"image": "x"}, "destination": "a.b", "tests": [MANY]}, {}, "JOB_TESTS"),
+    ],
+    ids=["env", "project config", "tests"],
+)
+def test_a_variable_that_would_keep_a_container_from_starting_is_refused(spec, project, variable):
+    [problem] = problems(manifest("Job", "a", spec) + manifest("ProjectConfig", "default", project))
+    assert f"The variable {variable} of step task is over 128 KB" in problem["message"]
+
+
 def test_a_cycle_through_sql_is_reported_with_its_path():
     found = problems(model("a", "b") + model("b", "a") + model("below", "a"))
     assert [(each["name"], "a -> b -> a" in each["message"]) for each in found] == [("a", True), ("b", False)]

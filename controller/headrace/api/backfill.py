@@ -48,7 +48,7 @@ class BackfillStatus(Progress):
     revision: str | None = None
     """A hash of its plan."""
     total: int | None = None
-    """How many runs it plans."""
+    """How many runs it plans, with those that invalidate data before a downstream rebuild."""
     progress: str | None = None
     """Runs ended out of all."""
     counts: dict[str, int] | None = None

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from headrace.api import limits
 from headrace.api.definition import Mode
 from headrace.api.jobrun import Result
 from headrace.api.meta import EPOCH
 from headrace.core.calendar import zone
 from headrace.core.coverage import Window
+from headrace.core.problem import Invalid
 from headrace.core.rendering import Rendered, RenderRequest
 from headrace.core.resolve import TASK, ResolvedJob, ResolvedStep
 
@@ -89,3 +91,11 @@ def variables(
         **macros(job, context),
         **({"JOB_TESTS": json.dumps(tests)} if tests else {}),
     }
+
+
+def check_sizes(step: ResolvedStep, given: Mapping[str, str]) -> None:
+    """Raises Invalid if a variable, of those given or of the step's own, would keep its container from starting."""
+    for name, value in {**given, **{each.name: each.value or "" for each in step.env or ()}}.items():
+        if len(f"{name}={value}".encode()) >= limits.VARIABLE_BYTES:
+            advice = "Shorten the tests, or list the values in a table" if name == "JOB_TESTS" else "Make it an asset"
+            raise Invalid("TooLarge", f"The variable {name} of step {step.name} is over 128 KB. {advice}.")

@@ -60,6 +60,7 @@ def _try_templates(world: World, job: Job, resolved: ResolvedJob) -> Analysis | 
             return None
         if isinstance(outcome, RenderFailure):
             raise Invalid("InvalidTemplate", f"{outcome}" if step.when == "Task" else f"Hook {step.name}: {outcome}")
+        context.check_sizes(step, context.variables(resolved, trial, outcome))
         reads.update(outcome.reads)
         warnings += outcome.warnings
     if len(reads) > limits.TABLES_READ:

@@ -31,7 +31,7 @@ class Layer:
 @dataclass(frozen=True)
 class Image:
     name: str
-    """In full, as in docker.io/library/busybox:1.36."""
+    """In full, as containerd spells it."""
     layers: Sequence[Layer]
     config: Mapping[str, object] = field(default_factory=dict)
 

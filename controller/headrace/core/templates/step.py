@@ -5,12 +5,12 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from headrace.api import limits
 from headrace.core.templates.errors import MAX_BYTES, TOO_LARGE, TemplateError
 from headrace.core.templates.names import Names, base_names, is_optional, unknown_name, with_result, with_task
 from headrace.core.templates.request import Pairs, Rendered, RenderRequest
 from headrace.core.templates.sources import Engine, clean, has_syntax, is_partial, is_sql
 
-_MAX_ENV_BYTES = 128 * 1024  # Linux refuses to start a program with a longer NAME=value.
 _MODES = ("Incremental", "Full")
 _MAX_WARNINGS = 20
 
@@ -99,7 +99,7 @@ class StepRender:
             config[key] = value = self._text(clean(source), names)
             if "\0" in value:
                 raise TemplateError("the value has a NUL character, which an environment variable cannot hold")
-            if len(f"{key}={value}".encode()) >= _MAX_ENV_BYTES:
+            if len(f"{key}={value}".encode()) >= limits.VARIABLE_BYTES:
                 raise TemplateError("the value is over 128 KB, too long for an environment variable; make it an asset")
         return config
 

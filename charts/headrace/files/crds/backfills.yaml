@@ -245,7 +245,7 @@ spec:
                 description: A hash of its plan.
               total:
                 type: integer
-                description: How many runs it plans.
+                description: How many runs it plans, with those that invalidate data before a downstream rebuild.
               progress:
                 type: string
                 description: Runs ended out of all.

@@ -46,7 +46,7 @@ test-fast: setup ## Run the tests that need no cluster, server or browser
 test-images: setup ## Build the Dockerfile with buildah and run its images in a sandbox (Linux, root)
 	@$(call need,buildah,buildah)
 	@$(call need,debootstrap,debootstrap)
-	nice $(BIN)/pytest tests/sandbox/check_dockerfile.py $(ARGS)
+	nice $(BIN)/pytest --timeout 0 tests/sandbox/check_dockerfile.py $(ARGS)
 
 lint: setup ## Check style, types and the direction of imports
 	$(BIN)/ruff check

@@ -1,5 +1,7 @@
 """Fixtures for tests on a real cluster. docs/development.md describes them."""
 
+import signal
+
 import pytest
 
 from tests.support.cluster import Cluster, Shared, ask, start_sandbox
@@ -10,6 +12,8 @@ _SCRATCH = pytest.StashKey[str]()
 
 
 def pytest_configure(config):
+    # A shell starts background jobs with Ctrl-C ignored, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if hasattr(config, "workerinput"):
         config.stash[_SCRATCH] = config.workerinput["scratch"]
     else:

@@ -24,9 +24,12 @@ class Ticks:
         self._simulation = simulation
         self._periods = defaultdict(list)  # by a definition's UID, each period that it has had, and from when
         self._fired = defaultdict(dict)  # likewise, the specs of its runs by tick
+        self._starts = {}  # likewise, its last edit before the operator took up its schedule
 
     def specified(self, kind, body):
         if kind in ("Job", "Dag") and (step := period(body["spec"])):
+            if "cursor" not in body.get("status", {}):  # the operator cannot tell what this edit changed
+                self._starts[body["metadata"]["uid"]] = self._simulation.loop.now().replace(microsecond=0)
             periods = self._periods[body["metadata"]["uid"]]
             if not periods or periods[-1][0] != step:
                 periods.append((step, self._simulation.loop.now().replace(microsecond=0)))
@@ -52,7 +55,8 @@ class Ticks:
         for definition in self._simulation.server.all("Job", "Dag"):
             schedule = definition["spec"].get("schedule")
             if schedule and self.steady(definition) and schedule.get("overlap") != "Skip":
-                ticks, fired = due(definition), self._fired[definition["metadata"]["uid"]]
+                uid = definition["metadata"]["uid"]
+                ticks, fired = [tick for tick in due(definition) if tick > self._starts[uid]], self._fired[uid]
                 everyone = schedule.get("catchUp", "All" if "window" in definition["spec"] else "Latest") == "All"
                 if lost := [str(tick) for tick in (ticks if everyone else ticks[-1:]) if tick not in fired]:
                     self._simulation.fail("no tick is lost", f"{definition['metadata']['name']} never ran {lost}")

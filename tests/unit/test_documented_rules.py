@@ -22,6 +22,7 @@ ROWS = {
     "TESTS": "Data tests",
     "PARAMS": "Params",
     "CONFIG_KEYS": "Keys in a `config`",
+    "VARIABLE_BYTES": "Bytes of one variable",
     "PARTITIONS": "Partitions kept",
     "BACKFILL_RUNS": "Runs of one Backfill",
     "BACKFILL_PARALLELISM": "A Backfill's `parallelism`",

@@ -149,10 +149,9 @@ async def long_life(scale: float) -> list[Row]:
                 samples.append((operator.megabytes(), objects))
             ran = life.result()["status"]["counts"]["Succeeded"]
     tenth = max(len(samples) // 10, 1)
-    early, late = (
-        [median(column) for column in zip(*part, strict=True)]
-        for part in (samples[tenth : 2 * tenth], samples[-tenth:])
-    )
+    tenths = [[median(column) for column in zip(*samples[n * tenth :][:tenth], strict=True)] for n in range(10)]
+    note("By tenth: " + ", ".join(f"{part[0]:.1f} MB and {part[1]:.0f} objects" for part in tenths if part))
+    early, late = tenths[1], next(part for part in reversed(tenths) if part)
     figure = (
         f"{early[0]:.0f} MB and {early[1]:.0f} objects in the second tenth, "
         f"{late[0]:.0f} MB and {late[1]:.0f} in the last ({ran / (time.monotonic() - began):.0f} runs a second)"

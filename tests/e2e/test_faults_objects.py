@@ -1,8 +1,10 @@
 """The cluster, or a person, changes things under a run."""
 
+import json
+
 import pytest
 
-from tests.support.pipeline import dag, job, node, nodes, phases, pods, start, steps
+from tests.support.pipeline import dag, job, node, nodes, phases, pods, run_job, start, steps
 from tests.support.trace import Trace
 
 
@@ -80,3 +82,22 @@ def test_a_job_that_is_replaced_unseen_does_not_inherit_its_namesake_s_run(own_o
     (new,) = project.list("JobRun")
     assert new["metadata"]["ownerReferences"][0]["uid"] == project.get("Job", "a")["metadata"]["uid"]
     assert trace.lines == ["old", "new"]
+
+
+@pytest.mark.parametrize("depth", [250, 1500])
+def test_a_deeply_nested_job_stops_neither_the_list_nor_the_watch(own_operator, depth):
+    def create(name):
+        # As text, since this process cannot read or write JSON that deep.
+        flat = json.dumps({"apiVersion": "headrace.dev/v1alpha1", **job(name, pod={"affinity": {"x": "NESTED"}})})
+        project.kubectl("create", "-f", "-", input=flat.replace('"NESTED"', "[" * depth + "]" * depth))
+
+    project = own_operator
+    create("listed")
+    project.operator.start()
+    create("watched")
+    project.create(job("good"))
+    try:
+        project.wait_condition("Job", "good")
+        assert run_job(project, "good")["status"]["phase"] == "Succeeded"
+    finally:
+        project.kubectl("delete", "hjob", "listed", "watched")

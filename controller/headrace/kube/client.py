@@ -18,7 +18,6 @@ import yaml
 from kubernetes.aio import config as kube_config
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
-from pydantic_core import from_json
 
 from headrace.api import labels
 from headrace.api.base import Json
@@ -166,7 +165,7 @@ class Client:
         data = None if body is None else json.dumps(body).encode()
         headers = {"Content-Type": content_type}
         async with self._open(method, url, params=query, data=data, headers=headers, timeout=_TIMEOUT) as response:
-            reply: Json = from_json(await response.read())
+            reply: Json = json.loads(await response.read())
         return reply
 
     async def get(self, kind: type[Object], namespace: str, name: str) -> Json:

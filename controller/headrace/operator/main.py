@@ -7,6 +7,7 @@ import os
 import secrets
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -47,6 +48,8 @@ async def serve(options: Options) -> None:
     """Returns on SIGINT or SIGTERM. Raises LeaseLost, or what kept it from starting."""
     # The cache is millions of objects with no cycles, which the collector would by default walk again and again.
     gc.set_threshold(20_000, 10, 100)
+    # The API server stores JSON up to 10,000 levels deep, and one object that cannot be parsed fails its whole list.
+    sys.setrecursionlimit(12_000)
     stop = asyncio.Event()
 
     def catch_signals() -> None:

@@ -5,7 +5,7 @@ thousands of nodes of one DagRun neither stand in front of another's nor fill th
 """
 
 import asyncio
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Hashable, Mapping
 
 from headrace.api.meta import Key
@@ -25,7 +25,6 @@ class WorkQueue:
         self._taken: set[Key] = set()
         self._resting: set[Key] = set()
         self._counted: dict[Key, tuple[Hashable, asyncio.TimerHandle]] = {}
-        self._busy: Counter[Hashable] = Counter()
         self._timers: dict[Key, asyncio.TimerHandle] = {}
         self._changed = asyncio.Event()
 
@@ -59,7 +58,6 @@ class WorkQueue:
             self._lanes[lane] = keys
         self._waiting.remove(key)
         self._taken.add(key)
-        self._busy[lane] += 1
         self._counted[key] = lane, asyncio.get_running_loop().call_later(_SLOW, self._uncount, key)
         return key
 
@@ -72,14 +70,14 @@ class WorkQueue:
     def _next_lane(self) -> Hashable | None:
         if len(self._taken) >= _MOST:
             return None
-        spare = len(self._counted) - len(self._busy) < _SHARED
-        return next((lane for lane in self._lanes if spare or lane not in self._busy), None)
+        busy = {lane for lane, _ in self._counted.values()}
+        spare = len(self._counted) - len(busy) < _SHARED
+        return next((lane for lane in self._lanes if spare or lane not in busy), None)
 
     def _uncount(self, key: Key) -> None:
         if key in self._counted:
-            lane, timer = self._counted.pop(key)
+            _, timer = self._counted.pop(key)
             timer.cancel()
-            self._busy -= Counter([lane])
         self._changed.set()
 
     def _ring(self, key: Key) -> None:

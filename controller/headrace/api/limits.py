@@ -21,3 +21,7 @@ BACKFILL_PARALLELISM = 200
 UNFINISHED_RUNS = 16  # that the scheduler keeps for one definition
 COVERAGE_WINDOWS = 1_000
 LISTED = 50  # entries of a list in a status that only informs
+
+
+def fits_in_variable(name: str, value: str) -> bool:
+    return len(f"{name}={value}".encode()) < VARIABLE_BYTES

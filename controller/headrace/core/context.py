@@ -96,6 +96,6 @@ def variables(
 def check_sizes(step: ResolvedStep, given: Mapping[str, str]) -> None:
     """Raises Invalid if a variable, of those given or of the step's own, would keep its container from starting."""
     for name, value in {**given, **{each.name: each.value or "" for each in step.env or ()}}.items():
-        if len(f"{name}={value}".encode()) >= limits.VARIABLE_BYTES:
+        if not limits.fits_in_variable(name, value):
             advice = "Shorten the tests, or list the values in a table" if name == "JOB_TESTS" else "Make it an asset"
             raise Invalid("TooLarge", f"The variable {name} of step {step.name} is over 128 KB. {advice}.")

@@ -99,7 +99,7 @@ class StepRender:
             config[key] = value = self._text(clean(source), names)
             if "\0" in value:
                 raise TemplateError("the value has a NUL character, which an environment variable cannot hold")
-            if len(f"{key}={value}".encode()) >= limits.VARIABLE_BYTES:
+            if not limits.fits_in_variable(key, value):
                 raise TemplateError("the value is over 128 KB, too long for an environment variable; make it an asset")
         return config
 

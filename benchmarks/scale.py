@@ -148,10 +148,10 @@ async def long_life(scale: float) -> list[Row]:
                 objects = sum([await rig.count(kind, namespace) for kind in (JobRun, Pod, ControllerRevision)])
                 samples.append((operator.megabytes(), objects))
             ran = life.result()["status"]["counts"]["Succeeded"]
-    tenth = max(len(samples) // 10, 1)
-    tenths = [[median(column) for column in zip(*samples[n * tenth :][:tenth], strict=True)] for n in range(10)]
-    note("By tenth: " + ", ".join(f"{part[0]:.1f} MB and {part[1]:.0f} objects" for part in tenths if part))
-    early, late = tenths[1], next(part for part in reversed(tenths) if part)
+    parts = (samples[len(samples) * n // 10 : len(samples) * (n + 1) // 10] for n in range(10))
+    tenths = [[median(column) for column in zip(*part, strict=True)] for part in parts if part]
+    note("By tenth: " + ", ".join(f"{part[0]:.1f} MB and {part[1]:.0f} objects" for part in tenths))
+    early, late = tenths[1], tenths[-1]
     figure = (
         f"{early[0]:.0f} MB and {early[1]:.0f} objects in the second tenth, "
         f"{late[0]:.0f} MB and {late[1]:.0f} in the last ({ran / (time.monotonic() - began):.0f} runs a second)"

@@ -42,6 +42,17 @@ def test_a_run_applied_with_its_jobs_sees_their_inferred_edges(project):
     assert p.in_order(found["a"], found["b"])
 
 
+def test_a_run_waits_for_assets_that_come_after_their_job(project):
+    project.apply(job("a", destination="raw.a"), job("b", assets={"configMaps": [{"name": "late"}]}))
+    project.wait_condition("Job", "b", "Ready", "False")
+    run = p.start(project, "DagRun", select=["+b"])
+    p.waiting(project, run, "ConfigMap", "DagRun")
+    metadata = {"name": "late", "labels": {"headrace.dev/assets": "true"}}
+    project.apply({"kind": "ConfigMap", "metadata": metadata, "data": {"query.sql": "select * from raw.a"}})
+    found = p.nodes(project, project.wait_phase("DagRun", run, "Succeeded"))
+    assert p.in_order(found["a"], found["b"])
+
+
 def test_two_writers_of_a_table_are_reported(project):
     project.apply(job("a", destination="sales.orders"), job("b", destination="SALES.Orders"))
     for name, other in ("ab", "ba"):

@@ -84,15 +84,13 @@ def test_the_shop_computes_the_right_tables_at_once_and_day_by_day(project, imag
     # So that no tick comes in between, whatever the time of day.
     project.apply({"kind": "ProjectConfig", "metadata": {"name": "default"}, "spec": {"suspend": True}})
     project.kubectl("apply", "-k", SHOP)
-    for dag in ("finance", "marketing", "ltv-pipeline"):
-        project.wait_condition("Dag", dag)
-    project.wait("Dag", "finance", lambda dag: dag["status"]["assets"] == 6)
 
     def rows(table, columns="*"):
         with duckdb.connect(warehouse / "shop.duckdb", read_only=True) as database:
             return database.execute(f"select {columns} from {table} order by all").fetchall()
 
-    run(project, "DagRun", "full", dag="finance", mode="Full")
+    # Straight after the apply, while the SQL is still being read.
+    assert run(project, "DagRun", "full", dag="finance", mode="Full")["nodes"] == 6
     assert rows("finance.daily_revenue") == daily_revenue()
     assert dict(rows("ltv.users", "user_id, ltv")) == pytest.approx({user: ltv(user) for user in USERS}, abs=0.006)
     assert rows("finance.revenue_by_segment", "segment, users, orders, revenue") == list(revenue_by_segment())

@@ -17,7 +17,7 @@ from headrace.api.run import Run
 from headrace.core import coverage, names
 from headrace.core.problem import Invalid, Problem
 from headrace.core.spans import to_interval
-from headrace.reconcile import backfill_plan, catalog, history, progress, record, revision, spawn
+from headrace.reconcile import backfill_plan, catalog, history, progress, record, revision, settling, spawn
 from headrace.reconcile.backfill_plan import BackfillPlan, Item, Stage
 from headrace.reconcile.conditions import clip
 from headrace.reconcile.outcome import Action, Outcome, Wake, cancel, differs_only_in, hold, release
@@ -53,10 +53,13 @@ def _begin(backfill: Backfill, world: World) -> tuple[BackfillStatus | None, lis
     status = progress.introduced(backfill, backfill.status)
     if backfill.cancelled:
         return progress.cancelled(world, backfill, status), []
-    if backfill.spec.downstream and catalog.lineage_is_settling(world, backfill.created):
+    if backfill.spec.downstream and settling.in_namespace(world, backfill.created):
         return None, []
     try:
         plan = backfill_plan.plan(world, catalog.sound(backfill).spec, backfill.created)
+        jobs = {stage.name for stage in plan.stages if stage.kind == "Job"}
+        if backfill.spec.downstream and settling.among(world, backfill.created, jobs):
+            return None, []
         if actions := revision.freeze(world, plan):
             return None, actions
     except Problem as problem:

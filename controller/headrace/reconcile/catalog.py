@@ -1,6 +1,5 @@
 """Definitions by name, with all that they inherit or select filled in. Each function may raise a Problem."""
 
-from datetime import datetime, timedelta
 from typing import TypeVar
 
 from headrace.api.builtin import ConfigMap
@@ -14,12 +13,9 @@ from headrace.core import plan
 from headrace.core.plan import Plan, PlanNode
 from headrace.core.problem import Absent, Invalid
 from headrace.core.resolve import ResolvedJob, resolve
-from headrace.state.indexes import By
 from headrace.state.world import World
 
 R = TypeVar("R", bound=Resource)
-
-_READING = timedelta(minutes=10)
 
 
 def sound(resource: R) -> R:
@@ -74,8 +70,3 @@ def behind(world: World, product: GlobalDataProduct) -> Plan:
     if product.spec.dag:
         return plan_of(world, existing(world, Dag, product.spec.dag))
     return Plan(nodes=(PlanNode(name=existing(world, Job, product.spec.job or "").name),))
-
-
-def lineage_is_settling(world: World, asked: datetime) -> bool:
-    """Whether a Job has yet to have its SQL read. One that came just after the run may be of the same commit."""
-    return bool(world.find(Job, By.UNREAD)) and not world.reached(asked + _READING)

@@ -7,6 +7,7 @@ from headrace.api.meta import Condition, Resource
 from headrace.core.problem import Invalid, Problem
 from headrace.reconcile.outcome import Note
 
+INTERNAL_ERROR = "InternalError"
 _MAX_MESSAGE = 2000
 
 

@@ -10,7 +10,7 @@ from headrace.core.plan import Plan
 from headrace.core.problem import Invalid
 from headrace.core.spans import to_interval
 from headrace.core.windows import window_at
-from headrace.reconcile import catalog, checks, family, progress, revision, runs, timetable, timing
+from headrace.reconcile import catalog, checks, family, progress, revision, runs, settling, timetable, timing
 from headrace.reconcile.outcome import Action
 from headrace.state.indexes import By
 from headrace.state.world import World
@@ -21,9 +21,11 @@ def begin(world: World, run: DagRun, status: DagRunStatus) -> tuple[DagRunStatus
     catalog.sound(run)
     if ahead := _ahead(world, run):
         return progress.waiting(status, Wait.TURN, f"Waiting for its turn: run {ahead.name} is still going."), []
-    if not run.spec.nodes and catalog.lineage_is_settling(world, run.created):
+    if not run.spec.nodes and settling.in_namespace(world, run.created):
         return None, []
     plan = planned(world, run)
+    if not plan.static and settling.among(world, run.created, plan.jobs):
+        return None, []
     status = _timed(world, run, status)
     declared = {param.name for job in _jobs(world, plan) for param in job.spec.params} if status.params else set()
     if plan.nodes and (unknown := sorted((run.spec.params or {}).keys() - declared)):

@@ -48,7 +48,7 @@ def crashed(obj: Object | None, error: Exception, world: World) -> Outcome:
     if not isinstance(obj, Resource):
         return Outcome()
     message = f"Headrace failed on this resource, and keeps trying: {type(error).__name__}: {error}"
-    facts = conditions.unready("InternalError", message, stalled=True)
+    facts = conditions.unready(conditions.INTERNAL_ERROR, message, stalled=True)
     status = obj.status.but(
         observed_generation=obj.metadata.generation, conditions=conditions.stamped(obj, facts, world.now)
     )

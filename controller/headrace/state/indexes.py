@@ -28,7 +28,7 @@ class By(Enum):
     ASKING = auto()  # unfinished runs, by the product that they wait for
     NEEDING = auto()  # runs and Backfills, by `KIND/NAME` of a run that must be kept for them
     REVISION = auto()  # runs and Backfills, by the frozen revision that they need
-    UNREAD = auto()  # Jobs whose current spec the operator has not analysed
+    UNREAD = auto()  # Jobs whose current spec is not analysed: it is new, or it could not be
     TICKS = auto()  # ticks that are not complete, by the name of their CronJob
     WARNINGS = auto()  # Warning events, by their pod's UID
 
@@ -66,12 +66,17 @@ def _entries(obj: Object) -> Iterator[tuple[By, str]]:
         return
     if isinstance(obj, Execution):
         yield from _run_entries(obj)
-    elif isinstance(obj, Job) and obj.status.observed_generation != obj.metadata.generation:
+    elif isinstance(obj, Job) and _is_unread(obj):
         yield By.UNREAD, ""
     elif isinstance(obj, Tick) and obj.status.completion_time is None and obj.owner:
         yield By.TICKS, obj.owner.name
     elif isinstance(obj, Event):
         yield By.WARNINGS, obj.involved_object.uid
+
+
+def _is_unread(job: Job) -> bool:
+    status = job.status
+    return status.observed_generation != job.metadata.generation or status.revision is None
 
 
 def _run_entries(run: Execution) -> Iterator[tuple[By, str]]:

@@ -101,7 +101,7 @@ def s3(host="127.0.0.1"):
 
 
 @contextmanager
-def http(answer):
+def http(answer, host="127.0.0.1"):
     """Yields its URL and the requests so far. `answer(request)` gives (status, text[, headers]), or None to hang up."""
     requests = []
 
@@ -122,9 +122,9 @@ def http(answer):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer((host, 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}", requests
+            yield f"http://{host}:{server.server_port}", requests
         finally:
             server.shutdown()

@@ -1,18 +1,14 @@
 import csv
-import email
-import email.policy
 import io
 import ssl
 import subprocess
-from contextlib import contextmanager
 from datetime import datetime
 
 import openpyxl
 import pytest
-from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from tests.plugins import servers
+from tests.plugins.smtp_server import smtp
 
 pytestmark = [
     pytest.mark.server,
@@ -22,41 +18,6 @@ pytestmark = [
 QUERY = """
     select '=1+1' as "=note", '00123' as code, -5 as amount, 12345678901234567 as card,
         timestamptz '2025-03-01 12:00:00Z' as seen, null as nothing, 'Zoë; "Z"' as name"""
-
-
-class Inbox:
-    def __init__(self):
-        self.envelopes = []
-
-    async def handle_RCPT(self, server, session, envelope, address, options):
-        if address.startswith("gone@"):
-            return "550 No such user"
-        envelope.rcpt_tos.append(address)
-        return "250 OK"
-
-    async def handle_DATA(self, server, session, envelope):
-        self.envelopes.append(envelope)
-        return "250 OK"
-
-    def message(self):
-        (envelope,) = self.envelopes
-        return email.message_from_bytes(envelope.content, policy=email.policy.default)
-
-    def attachment(self):
-        (part,) = self.message().iter_attachments()
-        return part.get_filename(), part.get_payload(decode=True)
-
-
-@contextmanager
-def smtp(**options):
-    inbox = Inbox()
-    (inbox.port,) = servers.free_ports(1)
-    controller = Controller(inbox, "127.0.0.1", inbox.port, ready_timeout=60, server_hostname="mail.test", **options)
-    controller.start()
-    try:
-        yield inbox
-    finally:
-        controller.stop()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Definitions by name, with all that they inherit or select filled in. Each function may raise a Problem."""
 
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from headrace.api.builtin import ConfigMap
@@ -30,6 +31,11 @@ def existing(world: World, kind: type[R], name: str) -> R:
     if found is None or found.deleting:
         raise Absent(f"Missing{kind.KIND}", f"There is no {kind.KIND} named {name}. Apply it, or correct the name.")
     return sound(found)
+
+
+def jobs_among(world: World, names: Iterable[str]) -> Iterator[Job]:
+    """Those that exist, sound or not, for a reader of their specs."""
+    return (job for name in names if (job := world.outline(Job, name)))
 
 
 def resolved(world: World, job: str) -> ResolvedJob:

@@ -5,13 +5,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from headrace.api.definition import Cursor, Definition
-from headrace.api.job import Job
 from headrace.api.jobrun import JobRun
 from headrace.api.meta import EPOCH
 from headrace.core import coverage
 from headrace.core.cadence import Cadence
 from headrace.core.spans import EVERYTHING
-from headrace.reconcile import record, timetable
+from headrace.reconcile import catalog, record, timetable
 from headrace.reconcile.timetable import SECOND
 from headrace.state.world import World
 
@@ -45,7 +44,7 @@ def past_built(world: World, cursor: Cursor, cadence: Cadence, jobs: Sequence[st
     if cadence.calendar.next(cursor.through) > cursor.origin:
         return cursor
     unbuilt = [cadence.calendar.next(cursor.origin)]
-    for job in filter(None, (world.outline(Job, name) for name in jobs)):
+    for job in catalog.jobs_among(world, jobs):
         runs = record.open_runs(world, job)
         if any(isinstance(run, JobRun) and run.spec.action == "MarkBuilt" and not run.finished for run in runs):
             return None

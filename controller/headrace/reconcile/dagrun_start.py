@@ -2,7 +2,6 @@
 
 from headrace.api.dag import Dag
 from headrace.api.dagrun import DagRun, DagRunStatus
-from headrace.api.job import Job
 from headrace.api.phase import Phase, Wait
 from headrace.core.calendar import zone
 from headrace.core.coverage import Window
@@ -27,17 +26,14 @@ def begin(world: World, run: DagRun, status: DagRunStatus) -> tuple[DagRunStatus
     if not plan.static and settling.among(world, run.created, plan.jobs):
         return None, []
     status = _timed(world, run, status)
-    declared = {param.name for job in _jobs(world, plan) for param in job.spec.params} if status.params else set()
+    jobs = catalog.jobs_among(world, plan.jobs)
+    declared = {param.name for job in jobs for param in job.spec.params} if status.params else set()
     if plan.nodes and (unknown := sorted((run.spec.params or {}).keys() - declared)):
         raise Invalid("InvalidParam", f"None of its Jobs has a param {', '.join(unknown)}.")
     if actions := revision.freeze(world, plan):
         return None, actions
     status = status.but(revision=plan.revision, nodes=len(plan.nodes), start_time=progress.instant(world))
     return progress.running(status, "It is starting.").but(counts={Phase.PENDING.value: len(plan.nodes)}), []
-
-
-def _jobs(world: World, plan: Plan) -> list[Job]:
-    return [job for name in plan.jobs if (job := world.outline(Job, name))]
 
 
 def _ahead(world: World, run: DagRun) -> DagRun | None:

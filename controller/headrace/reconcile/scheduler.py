@@ -11,14 +11,13 @@ from typing import Generic
 
 from headrace.api import labels, limits
 from headrace.api.definition import Cursor, Definition, LateTick
-from headrace.api.job import Job
 from headrace.api.run import Run
 from headrace.api.time import duration, format_time
 from headrace.core import names
 from headrace.core.cadence import Cadence
 from headrace.core.calendar import LATEST
 from headrace.core.problem import Problem
-from headrace.reconcile import alerts, cronjob, cursor, spawn, timetable
+from headrace.reconcile import alerts, catalog, cronjob, cursor, spawn, timetable
 from headrace.reconcile.conditions import Fact
 from headrace.reconcile.outcome import Action, Note, cancel
 from headrace.reconcile.questions import Alert
@@ -132,8 +131,7 @@ class Scheduler(Generic[S]):
         spec = self.definition.spec
         if spec.schedule and spec.schedule.catch_up:
             return spec.schedule.catch_up == "All"
-        jobs = (self.world.outline(Job, name) for name in self.jobs)
-        return spec.window is not None or any(job and job.spec.window for job in jobs)
+        return spec.window is not None or any(job.spec.window for job in catalog.jobs_among(self.world, self.jobs))
 
     def _create(self, name: str, replaces: Sequence[Run], **fields: object) -> str | None:
         """Returns why the API server refused it last time."""

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from headrace.api.job import Job
 from headrace.core.problem import Absent, Invalid
-from headrace.reconcile import checks, conditions, timetable
+from headrace.reconcile import catalog, checks, conditions, timetable
 from headrace.state.indexes import By
 from headrace.state.world import World
 
@@ -23,8 +23,8 @@ def among(world: World, asked: datetime, names: Iterable[str]) -> bool:
 
     Raises Absent for a while after one was applied without something that its SQL needs.
     """
-    jobs = (world.outline(Job, name) for name in names)
-    return _any_unread(world, asked, (job for job in jobs if job and job.spec.infer_dependencies), insist=True)
+    jobs = (job for job in catalog.jobs_among(world, names) if job.spec.infer_dependencies)
+    return _any_unread(world, asked, jobs, insist=True)
 
 
 def _any_unread(world: World, asked: datetime, jobs: Iterable[Job], *, insist: bool) -> bool:

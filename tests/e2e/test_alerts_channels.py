@@ -10,7 +10,8 @@ import pytest
 
 from headrace.operator.channels import Channels
 from headrace.reconcile.questions import Alert, Deliver
-from tests.support.inboxes import SECRET, Webhook, free_port, mailbox
+from tests.support.inboxes import SECRET, Webhook, mailbox
+from tests.support.ports import free_port
 
 pytestmark = pytest.mark.server
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
-from tests.support.inboxes import free_port
 from tests.support.pipeline import define, job
+from tests.support.ports import free_port
 from tests.support.probes import Probes
 from tests.support.project import TIMEOUT
 from tests.support.proxy import Proxy

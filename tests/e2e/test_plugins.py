@@ -8,9 +8,9 @@ import psycopg
 import pytest
 
 from tests.plugins import installed, servers
-from tests.plugins.smtp_server import smtp
 from tests.plugins.tableau_server import tableau
 from tests.support import pipeline as p
+from tests.support.smtp_server import smtp
 
 pytestmark = pytest.mark.server
 

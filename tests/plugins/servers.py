@@ -2,12 +2,11 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -15,15 +14,11 @@ import psycopg
 import pyarrow.fs
 
 from tests.support import conda
+from tests.support.ports import free_port, free_ports
 
 PASSWORD = "pg-s3cr3t/pass"
 ENCODED_PASSWORD = "pg-s3cr3t%2Fpass"
 S3_KEY, S3_SECRET = "test-access-key", "test-s3-secret-value"
-
-
-def free_ports(count, host="127.0.0.1"):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server((host, 0))).getsockname()[1] for _ in range(count)]
 
 
 def until_up(process, log, probe, errors):
@@ -40,7 +35,7 @@ def postgres(host="127.0.0.1"):
     """Yields a URL, to which a database's name can be added."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     programs = debian[-1].parent if debian else conda("postgresql")
-    (port,) = free_ports(1, host)
+    port = free_port(host)
     with tempfile.TemporaryDirectory(prefix="headrace-postgres-") as name:
         folder, log = Path(name), Path(name, "log")
         (folder / "password").write_text(PASSWORD)

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from tests.plugins.smtp_server import smtp
+from tests.support.smtp_server import smtp
 
 pytestmark = [
     pytest.mark.server,

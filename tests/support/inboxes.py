@@ -1,21 +1,13 @@
 """HTTP and SMTP servers on loopback that keep the alerts they get."""
 
-import email
-import email.policy
 import json
-import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from aiosmtpd.controller import Controller
+from tests.support.smtp_server import smtp
 
 SECRET = "s3cr3t-t0ken"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 class Webhook(ThreadingHTTPServer):
@@ -54,16 +46,5 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def mailbox():
     """Yields its Apprise URL, and the mails so far."""
-    mails = []
-
-    class Keeper:
-        async def handle_DATA(self, server, session, envelope):
-            mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-            return "250 OK"
-
-    server = Controller(Keeper(), hostname="127.0.0.1", port=free_port(), ready_timeout=60)
-    server.start()
-    try:
-        yield f"mailto://127.0.0.1:{server.port}?from=headrace@example.com&to=data@example.com", mails
-    finally:
-        server.stop()
+    with smtp() as inbox:
+        yield f"mailto://127.0.0.1:{inbox.port}?from=headrace@example.com&to=data@example.com", inbox.messages

@@ -3,7 +3,7 @@
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.inboxes import free_port
+from tests.support.ports import free_port
 
 
 class Probes:

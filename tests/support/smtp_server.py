@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 from aiosmtpd.controller import Controller
 
-from tests.plugins import servers
+from tests.support.ports import free_port
 
 
 class Inbox:
     def __init__(self):
-        self.envelopes = []
+        self.envelopes, self.messages = [], []
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("gone@"):
@@ -21,11 +21,12 @@ class Inbox:
 
     async def handle_DATA(self, server, session, envelope):
         self.envelopes.append(envelope)
+        self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"
 
     def message(self):
-        (envelope,) = self.envelopes
-        return email.message_from_bytes(envelope.content, policy=email.policy.default)
+        (message,) = self.messages
+        return message
 
     def attachment(self):
         (part,) = self.message().iter_attachments()
@@ -35,7 +36,7 @@ class Inbox:
 @contextmanager
 def smtp(host="127.0.0.1", **options):
     inbox = Inbox()
-    (inbox.port,) = servers.free_ports(1, host)
+    inbox.port = free_port(host)
     controller = Controller(inbox, host, inbox.port, ready_timeout=60, server_hostname="mail.test", **options)
     controller.start()
     try:

@@ -65,6 +65,19 @@ async def test_a_backfill_goes_downstream_by_the_new_assets(sim, before, after, 
     assert (sim.status("Backfill", "day")["phase"], ran(sim)) == ("Succeeded", jobs)
 
 
+@pytest.mark.parametrize(("before", "built", "select"), [("select 1", "b", "+b"), (None, "a", "a+")])
+async def test_a_dag_s_backfill_fills_the_gaps_of_a_job_that_new_assets_add(sim, before, built, select):
+    day = "from: '2026-01-01', to: '2026-01-01'"
+    await define(sim, before)
+    sim.apply("Dag", "all", {"select": [select], "window": {"size": "1d"}})
+    sim.apply("Backfill", "first", f"job: {built}, {day}")
+    await sleep(60)
+    await change_assets(sim, READS_A)
+    sim.apply("Backfill", "rest", f"dag: all, only: Missing, {day}")
+    await sleep(120)
+    assert (sim.status("Backfill", "rest")["phase"], ran(sim)) == ("Succeeded", [built, "a", "b"])
+
+
 @pytest.mark.parametrize("select", ["a+", "+b"])
 @pytest.mark.parametrize("late", [1, 60])
 async def test_a_dag_run_waits_for_jobs_that_a_late_project_config_makes_readable(sim, late, select):

@@ -8,7 +8,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from headrace.api import labels, limits
-from headrace.api.backfill import Backfill, BackfillStatus, Place
+from headrace.api.backfill import Backfill, BackfillSpec, BackfillStatus, Place
+from headrace.api.dag import Dag
 from headrace.api.dagrun import Failure
 from headrace.api.jobrun import JobRun
 from headrace.api.meta import Key
@@ -53,12 +54,11 @@ def _begin(backfill: Backfill, world: World) -> tuple[BackfillStatus | None, lis
     status = progress.introduced(backfill, backfill.status)
     if backfill.cancelled:
         return progress.cancelled(world, backfill, status), []
-    if backfill.spec.downstream and settling.in_namespace(world, backfill.created):
+    if (backfill.spec.downstream or backfill.spec.dag) and settling.in_namespace(world, backfill.created):
         return None, []
     try:
         plan = backfill_plan.plan(world, catalog.sound(backfill).spec, backfill.created)
-        jobs = {stage.name for stage in plan.stages if stage.kind == "Job"}
-        if backfill.spec.downstream and settling.among(world, backfill.created, jobs):
+        if settling.among(world, backfill.created, _by_lineage(world, backfill.spec, plan)):
             return None, []
         if actions := revision.freeze(world, plan):
             return None, actions
@@ -66,6 +66,14 @@ def _begin(backfill: Backfill, world: World) -> tuple[BackfillStatus | None, lis
         return progress.hindered(world, status, problem), []
     status = status.but(revision=plan.revision, total=plan.total, progress=f"0/{plan.total}")
     return progress.running(status, "It is starting.").but(start_time=progress.instant(world)), []
+
+
+def _by_lineage(world: World, spec: BackfillSpec, plan: BackfillPlan) -> set[str]:
+    """The Jobs whose SQL decides what the plan holds."""
+    jobs = {stage.name for stage in plan.stages if stage.kind == "Job"} if spec.downstream else set()
+    if spec.dag and not (graph := catalog.plan_of(world, catalog.existing(world, Dag, spec.dag))).static:
+        jobs.update(graph.jobs)
+    return jobs
 
 
 def _carry_on(backfill: Backfill, world: World) -> tuple[BackfillStatus | None, list[Action]]:

@@ -23,7 +23,8 @@ def window_of(run):
 class Data:
     def __init__(self, simulation):
         self._simulation = simulation
-        self._log = defaultdict(list)  # by Job: start, end, and whether that became built or unbuilt
+        self._log = defaultdict(list)  # by Job: start, end, and whether that became built, unbuilt or unknown
+        self._last_full = {}  # by Job: when the Full run that ended last did so, and its window's end
 
     def ended(self, run):
         """For one that succeeded."""
@@ -31,12 +32,21 @@ class Data:
         (start, end), log = window_of(run), self._log[status["job"]]
         if status.get("params"):
             return
+        log.append((start, end, spec.get("action") != "Invalidate"))
         if status.get("mode") == "Full" and spec.get("action", "Run") == "Run":
             log.append((end, datetime.max.replace(tzinfo=UTC), False))
-        log.append((start, end, spec.get("action") != "Invalidate"))
+            this = when(status["finishTime"]), end
+            self._last_full[status["job"]] = last = max(this, self._last_full.get(status["job"], this))
+            if last != this:  # under overlap: Allow, they ran side by side, and either table may have stayed
+                log.append((*sorted((end, last[1])), None))
 
     def is_built(self, job, instant):
         return next((built for start, end, built in reversed(self._log[job]) if start <= instant < end), False)
+
+    def never_built(self, job, start, end):
+        """An instant of each stretch between the two that no run has ever built."""
+        instants = [each for each in sorted({start, *self._edges(job)}) if start <= each < end]
+        return [at for at in instants if not any(built and low <= at < high for low, high, built in self._log[job])]
 
     def _edges(self, job):
         return {edge for start, end, _ in self._log[job] for edge in (start, end)}
@@ -62,14 +72,13 @@ class Data:
                 continue
             (start, end), ticks = span(run["status"]["window"]), due(upstream)
             start, end = (max(start, ticks[0] - period(upstream["spec"])), min(end, ticks[-1])) if ticks else (end, end)
-            for instant in (each for each in sorted({start, *self._edges(name)}) if start <= each < end):
-                if not any(built and low <= instant < high for low, high, built in self._log[name]):
-                    self._simulation.fail("data is waited for", f"{run['metadata']['name']} reads {name} at {instant}")
+            for instant in self.never_built(name, start, end):
+                self._simulation.fail("data is waited for", f"{run['metadata']['name']} reads {name} at {instant}")
 
     def conclude(self):
         for job in self._simulation.server.all("Job"):
             name, claimed = job["metadata"]["name"], [span(each) for each in job["status"].get("coverage", ())]
             for instant in sorted(self._edges(name).union(*claimed)):
                 said, built = any(start <= instant < end for start, end in claimed), self.is_built(name, instant)
-                if said != built and (said or self._is_original(job)):
+                if built is not None and said != built and (said or self._is_original(job)):
                     self._simulation.fail("coverage is true", f"{name} at {instant}: status {said}, in truth {built}")

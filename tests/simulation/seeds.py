@@ -37,7 +37,8 @@ async def _script(simulation):
         exit_code=int(random.random() < failing),
         pull_seconds=random.choice((10, 1000)) if random.random() < failing / 5 else 0,
     )
-    definitions = workload.definitions(random, stamp(simulation.loop.start + timedelta(seconds=_STORM)))
+    start, end = (stamp(simulation.loop.start + timedelta(seconds=offset)) for offset in (-_STORM, _STORM))
+    definitions = workload.definitions(random, start, end)
     for key in random.sample(list(definitions), len(definitions)):
         simulation.apply(*key, definitions[key])
         await asyncio.sleep(random.choice((0, 0, 1)))

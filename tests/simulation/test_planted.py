@@ -36,7 +36,7 @@ def only_the_newest_missed_tick_runs(patch):
     patch(Scheduler, "_catches_up", lambda self: False)
 
 
-@bug("one pod per attempt", "a finished step never runs again", first=12)
+@bug("one pod per attempt", "a finished step never runs again", first=21)
 def pods_have_no_finalizer(patch):
     manifests = pod_manifest.manifests
 
@@ -66,17 +66,17 @@ def a_refresh_is_named_afresh_after_a_restart(patch):
     patch(names, "refresh", lambda product, uid, number: refresh(product, f"{uid}/{life[-1]}", number))
 
 
-@bug("no overlapping windows", first=4)
+@bug("no overlapping windows", first=5)
 def locks_never_conflict(patch):
     patch(Claim, "conflicts", lambda *_: False)
 
 
-@bug("pools never overdrawn", first=3)
+@bug("pools never overdrawn", first=7)
 def a_pool_has_one_slot_too_many(patch):
     patch(ledger, "capacity", lambda slot, pools: capacity(slot, pools) + slot.startswith("pool/"))
 
 
-@bug("pools never overdrawn", "no overlapping windows", first=5)
+@bug("pools never overdrawn", "no overlapping windows", first=6)
 def a_grant_counts_only_once_it_is_stored(patch):
     patch(Store, "assume", lambda *_: None)
 
@@ -102,7 +102,7 @@ def nothing_waits_for_upstream_data(patch):
     patch(waits, "first_wait", lambda *_: None)
 
 
-@bug("no missed wake-up", first=8)
+@bug("no missed wake-up", first=10)
 def a_freed_slot_wakes_nobody(patch):
     patch(admission, "reconcile", lambda world: Outcome(retired=True))
 

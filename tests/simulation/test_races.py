@@ -4,6 +4,8 @@ from asyncio import sleep
 from datetime import timedelta
 from itertools import pairwise
 
+import pytest
+
 from headrace.kube.errors import ApiError
 from tests.simulation.audit import finished
 from tests.simulation.clock import when
@@ -46,6 +48,31 @@ async def test_a_pod_that_was_refused_and_then_created_without_a_reply_is_not_fo
     await sleep(300)
     assert [it.killed for it in sim.kubelet.containers.values()] == [True]
     assert sim.status("JobRun", "run")["phase"] == "Cancelled"
+
+
+@pytest.mark.parametrize("kind", ["Job", "Dag"])
+@pytest.mark.parametrize("before", [{"fromStart": True}, {}, {"fromStart": True, "cron": "0 5 * * *"}])
+async def test_past_ticks_all_run_though_the_status_cannot_be_written_at_first(sim, kind, before):
+    schedule = {"cron": "0 0 * * *", "startDate": "2026-01-01", "endDate": "2026-01-03", "catchUp": "All"}
+    sim.apply("Job", "member")
+    spec = {"schedule": schedule | before, "suspend": True} | ({"select": ["member"]} if kind == "Dag" else {})
+    sim.apply(kind, "daily", spec)
+    if before != {"fromStart": True}:  # it has a cursor already, for another schedule
+        await sleep(10)
+    serve = sim.serve
+
+    def refuse_its_status(method, *arguments):
+        if (method, *arguments[:2]) == ("patch", kind, "daily"):
+            raise ApiError(500, "", "it failed")
+        return serve(method, *arguments)
+
+    sim.serve = refuse_its_status
+    sim.server.patch(kind, "daily", {"spec": {"schedule": schedule | {"fromStart": True}, "suspend": None}})
+    await sleep(30)
+    sim.serve = serve
+    await sleep(120)
+    ticks = [run["spec"]["scheduledTime"] for run in sim.server.all(f"{kind}Run")]
+    assert ticks == [f"2026-01-0{day}T00:00:00Z" for day in (1, 2, 3)]
 
 
 async def test_the_partitions_of_a_product_stay_until_its_status_has_the_new_one(sim):

@@ -5,7 +5,7 @@ from tests.simulation.process import CHANNEL
 PERIODS = (2, 2, 3, 5)
 
 
-def definitions(random, end):
+def definitions(random, start, end):
     """By kind and name. Jobs depend only on earlier ones, and the product is built by the first ones."""
 
     def some(chance, **fields):
@@ -21,6 +21,7 @@ def definitions(random, end):
         schedule = {
             "cron": f"*/{minutes} * * * *",
             "endDate": end,
+            **some(0.3, startDate=start, fromStart=True),
             **one_of("overlap", None, "Wait", "Replace", "Skip", "Allow"),
             **one_of("catchUp", None, None, "All", "Latest"),
         }

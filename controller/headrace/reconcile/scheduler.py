@@ -1,7 +1,8 @@
 """Turns ticks and "run now" into runs, for Jobs and Dags alike.
 
-A pass creates at most one run for a tick. The cursor moves when a later pass sees that run, which cannot vanish before
-the status that counts it, and so holds the moved cursor, is stored. Hence no tick is lost, and none runs twice.
+A pass creates at most one run for a tick, and only once its calendar's cursor is stored. The cursor moves when a later
+pass sees that run, which cannot vanish before the status that counts it, and so holds the moved cursor, is stored.
+Hence no tick is lost, and none runs twice.
 """
 
 from collections.abc import Sequence
@@ -93,6 +94,8 @@ class Scheduler(Generic[S]):
         due = _next(cadence, (moved or place).through)
         if due is None or due > world.now:
             return
+        if (stored := self.definition.status.cursor) is None or stored.calendar != place.calendar:
+            return  # a run that landed without this status would end fromStart after one tick
         if obstacle := self._start(cadence, moved, due) if moved else self.hindrance or "State is being restored.":
             self._watch_sla(due, obstacle)
 

@@ -1,6 +1,7 @@
 """Cases and orders of events that are too rare to leave to the quick set of seeds."""
 
 from asyncio import sleep
+from contextlib import contextmanager
 from datetime import timedelta
 from itertools import pairwise
 
@@ -24,6 +25,21 @@ def once(sim, holds, deed):
 
     done = []
     sim.server.listeners.append(listener)
+
+
+@contextmanager
+def failing_patches(sim, kind, name):
+    """Meanwhile, the operator gets a 500 for each patch of that object, and so cannot write its status."""
+    serve = sim.serve
+
+    def refuse(*request):
+        if request[:3] == ("patch", kind, name):
+            raise ApiError(500, "", "it failed")
+        return serve(*request)
+
+    sim.serve = refuse
+    yield
+    sim.serve = serve
 
 
 async def test_a_pod_that_was_refused_and_then_created_without_a_reply_is_not_forgotten(sim):
@@ -59,17 +75,9 @@ async def test_past_ticks_all_run_though_the_status_cannot_be_written_at_first(s
     sim.apply(kind, "daily", spec)
     if before != {"fromStart": True}:  # it has a cursor already, for another schedule
         await sleep(10)
-    serve = sim.serve
-
-    def refuse_its_status(method, *arguments):
-        if (method, *arguments[:2]) == ("patch", kind, "daily"):
-            raise ApiError(500, "", "it failed")
-        return serve(method, *arguments)
-
-    sim.serve = refuse_its_status
-    sim.server.patch(kind, "daily", {"spec": {"schedule": schedule | {"fromStart": True}, "suspend": None}})
-    await sleep(30)
-    sim.serve = serve
+    with failing_patches(sim, kind, "daily"):
+        sim.server.patch(kind, "daily", {"spec": {"schedule": schedule | {"fromStart": True}, "suspend": None}})
+        await sleep(30)
     await sleep(120)
     ticks = [run["spec"]["scheduledTime"] for run in sim.server.all(f"{kind}Run")]
     assert ticks == [f"2026-01-0{day}T00:00:00Z" for day in (1, 2, 3)]
@@ -81,18 +89,11 @@ async def test_the_partitions_of_a_product_stay_until_its_status_has_the_new_one
     sim.apply("Job", "reader", "dependsOn: [{product: shared}]")
     sim.apply("JobRun", "first", "job: reader")
     await sleep(60)
-    last, serve = sim.status("GlobalDataProduct", "shared")["lastRefresh"]["run"], sim.serve
+    last = sim.status("GlobalDataProduct", "shared")["lastRefresh"]["run"]
     sim.apply("JobRun", "second", "job: reader")
-
-    def refuse_the_product(method, kind, *arguments):
-        if (method, kind) == ("patch", "GlobalDataProduct"):
-            raise ApiError(500, "", "it failed")
-        return serve(method, kind, *arguments)
-
-    sim.serve = refuse_the_product
-    await sleep(60)
-    assert ("JobRun", last) in sim.server.objects
-    sim.serve = serve
+    with failing_patches(sim, "GlobalDataProduct", "shared"):
+        await sleep(60)
+        assert ("JobRun", last) in sim.server.objects
     await sleep(60)
     assert ("JobRun", last) not in sim.server.objects
 

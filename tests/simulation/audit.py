@@ -166,7 +166,7 @@ class Audit:
             if (
                 other is not run
                 and other["status"]["job"] == job
-                and not (self._may_overlap(run) and self._may_overlap(other))
+                and not (self.may_overlap(run) and self.may_overlap(other))
             ):
                 (start, end), (other_start, other_end) = window_of(run), window_of(other)
                 if max(start, other_start) < min(end, other_end):
@@ -190,9 +190,9 @@ class Audit:
             return self._frozen(self.last[owner["uid"]]).get("parallelism", 500)
         if owner["kind"] == "Backfill":
             return self.last[owner["uid"]]["spec"].get("parallelism", 4)
-        return 16 if self._may_overlap(run) else 1
+        return 16 if self.may_overlap(run) else 1
 
-    def _may_overlap(self, run):
+    def may_overlap(self, run):
         dag = run["metadata"].get("labels", {}).get("headrace.dev/dag")
         specs = (*self.specs["Job", run["status"]["job"]], *self.specs["Dag", dag])
         return any(spec.get("schedule", {}).get("overlap") == "Allow" for spec in specs)

@@ -37,7 +37,7 @@ class Data:
             log.append((end, datetime.max.replace(tzinfo=UTC), False))
             this = when(status["finishTime"]), end
             self._last_full[status["job"]] = last = max(this, self._last_full.get(status["job"], this))
-            if last != this:  # under overlap: Allow, they ran side by side, and either table may have stayed
+            if last != this and self._simulation.audit.may_overlap(run):  # they raced: either table may have stayed
                 log.append((*sorted((end, last[1])), None))
 
     def is_built(self, job, instant):
